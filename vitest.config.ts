@@ -1,0 +1,24 @@
+import { defineConfig } from "vitest/config";
+
+const homeAssistant = "test/homeassistant/**/*.test.ts";
+
+export default defineConfig({
+  test: {
+    globalSetup: "test/support/vitest/global-setup.ts",
+    // Most files spend their time waiting for a server, so even two cores carry three of them.
+    maxWorkers: 3,
+    projects: [
+      { name: "main", include: ["test/**/*.test.ts"], exclude: [homeAssistant] },
+      { name: "homeassistant", include: [homeAssistant] },
+    ].map((files) => ({
+      test: {
+        ...files,
+        setupFiles: "test/support/vitest/each-file.ts",
+        testTimeout: 120_000,
+        // The first run may install the servers.
+        hookTimeout: 300_000,
+        expect: { poll: { timeout: 45_000, interval: 50 } },
+      },
+    })),
+  },
+});
