@@ -1,0 +1,19 @@
+import type { ResourceDefinition } from "../resources/definition.ts";
+import { automationSpec } from "./spec.ts";
+import { automationStatus } from "./status.ts";
+
+export const automationResource: ResourceDefinition = {
+  kind: "Automation",
+  plural: "automations",
+  scope: "Namespaced",
+  description: "Holds targets at a level while a condition holds, and puts them back afterwards.",
+  spec: automationSpec,
+  status: automationStatus,
+  columns: [
+    { name: "Provider", type: "string", jsonPath: ".spec.when.provider" },
+    { name: "Matching", type: "boolean", jsonPath: ".status.matching" },
+    { name: "Suspended", type: "boolean", jsonPath: ".spec.suspend" },
+    { name: "Ready", type: "string", jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+    { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
+  ],
+};

@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { int32, stringMap, time } from "../resources/scalars.ts";
+import { edgeActionStatusSchema, occurrenceSchema } from "./occurrences.ts";
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(["True", "False", "Unknown"]),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int().optional(),
+  lastTransitionTime: time(),
+});
+
+const failedCheck = z.object({
+  name: z.string(),
+  message: z.string().optional(),
+  metadata: stringMap().optional(),
+});
+
+const appliedFilter = failedCheck.extend({
+  targets: z
+    .array(z.object({ container: z.string().optional(), usage: z.string().optional(), resource: z.string() }))
+    .optional(),
+});
+
+const resizeStatus = z.object({
+  pods: int32(),
+  podsAtSize: int32(),
+  cells: z
+    .array(
+      z.object({
+        container: z.string(),
+        usage: z.string(),
+        resource: z.string(),
+        desired: z.string().optional(),
+        effective: z.string().optional(),
+      }),
+    )
+    .optional(),
+});
+
+const fold = z.object({
+  desired: int32().optional().describe("What this Automation wants: its claim, or else its reversal."),
+  effective: int32().optional().describe("What arbitration settled on."),
+  level: z.string().optional().describe("`effective` in words."),
+  deferredBy: z.array(z.string()).optional().describe("The Automations whose claim wins."),
+});
+
+const preview = fold.extend({
+  wouldDefer: z.array(z.string()).optional().describe("The Automations that win now and would not."),
+  onExit: z.string().optional().describe("What the target would return to."),
+});
+
+const targetStatus = z.object({
+  ref: z.string(),
+  ...fold.shape,
+  preview: preview.optional().describe("While suspended or in a dry run: the result if it claimed now."),
+  reversalDisagreement: z
+    .array(z.object({ claimant: z.string(), desired: int32(), level: z.string() }))
+    .optional()
+    .describe("Every reversal, when the Automations that name this target disagree."),
+  managedBy: z.string().optional().describe("The HorizontalPodAutoscaler that Reactor leaves it to."),
+  contestedBy: z.string().optional().describe("The field manager that keeps undoing the held level."),
+  resize: resizeStatus.optional().describe("On the entry of a `kubernetes.resize`."),
+  failedChecks: z.array(failedCheck).optional().describe("The pre-checks that block this target."),
+  appliedFilters: z.array(appliedFilter).optional().describe("The filters that changed what is applied."),
+});
+
+export const automationStatus = z.object({
+  conditions: z
+    .array(condition)
+    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] })
+    .optional()
+    .describe("`Ready` and `Applied`."),
+  matching: z.boolean().optional().describe("Whether the condition counts. Absent until first evaluated."),
+  transition: z.int().optional().describe("How many times `matching` has flipped."),
+  presumed: z
+    .boolean()
+    .optional()
+    .describe("Redis lost data, and it matches only because a target names it. Nothing is sent for that."),
+  pending: z
+    .object({ matching: z.boolean(), at: time().optional(), waitingFor: z.string().optional() })
+    .optional()
+    .describe("The flip that `for`, `clearFor` or `until` is holding back."),
+  stage: z
+    .object({ holding: z.int(), since: time() })
+    .optional()
+    .describe("During a staged sequence: the highest stage that is held."),
+  drill: z
+    .object({ expiresAt: time(), matchingBefore: z.boolean() })
+    .optional()
+    .describe("While an override sets one of its keys: when that ends, and what to return to."),
+  observedState: stringMap().optional().describe("The values of the keys that the condition names."),
+  observedAt: time().optional().describe("The provider's last good reading."),
+  lastTransition: z
+    .object({
+      key: z.string().optional(),
+      from: z.string().optional(),
+      to: z.string().optional(),
+      time: time().optional(),
+    })
+    .optional()
+    .describe("The change that last flipped `matching`."),
+  lastExecution: z
+    .object({
+      status: z.enum(["Success", "Failed"]),
+      reason: z.string().optional(),
+      time: time().optional(),
+      onExit: z.boolean().optional(),
+      attempts: int32().optional(),
+    })
+    .optional()
+    .describe("The last pass that changed a target, or failed to."),
+  targets: z.array(targetStatus).optional().describe("At most 200, those in trouble first."),
+  targetCount: int32().optional().describe("How many targets there are, listed or not."),
+  edgeActions: z.array(edgeActionStatusSchema).optional().describe("The last transition's edge actions."),
+  occurrences: z
+    .array(occurrenceSchema)
+    .optional()
+    .describe("Transitions whose edge actions are still owed."),
+  releaseAttempts: int32().optional().describe("Failed releases during deletion. The third gives up."),
+});
+
+export type AutomationStatus = z.output<typeof automationStatus>;
+export type StatusCondition = z.output<typeof condition>;
+export type TargetStatus = z.output<typeof targetStatus>;
+export type Preview = z.output<typeof preview>;
+export type FailedCheck = z.output<typeof failedCheck>;
+export type AppliedFilter = z.output<typeof appliedFilter>;

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { atLeastOneOf, celHas, notBoth, withRules } from "../resources/rules.ts";
+import { positiveQuantity, stringMap } from "../resources/scalars.ts";
+import { TARGET_KIND_NAMES } from "../targets/kinds.ts";
+
+const requirement = withRules(
+  z.object({
+    key: z.string().min(1),
+    operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]),
+    values: z.array(z.string()).optional(),
+  }),
+  [
+    {
+      cel: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+      holds: ({ operator, values = [] }) => operator.endsWith("In") === values.length > 0,
+      message: "In and NotIn need values; Exists and DoesNotExist take none",
+    },
+  ],
+);
+
+const labelSelector = z.object({
+  matchLabels: stringMap().optional(),
+  matchExpressions: z.array(requirement).max(16).optional(),
+});
+
+export type LabelSelector = z.output<typeof labelSelector>;
+
+export const targetBlock = withRules(
+  z.object({
+    kind: z.enum(TARGET_KIND_NAMES),
+    name: z.string().min(1).optional(),
+    namespace: z.string().optional().describe("Default: the Automation's."),
+    selector: labelSelector.optional().describe("Instead of `name`, for level actions. `{}` finds all."),
+    namespaceSelector: labelSelector.optional().describe("Instead of `namespace`, for level actions."),
+  }),
+  [
+    atLeastOneOf(["name", "selector"], "a target needs a name or a selector"),
+    notBoth("name", "selector", "a target has a name or a selector, not both"),
+    notBoth("namespace", "namespaceSelector", "a target has a namespace or a namespaceSelector, not both"),
+    ...(["namespace", "namespaceSelector"] as const).map((field) => ({
+      cel: `self.kind != 'Node' || !${celHas(field)}`,
+      holds: (target: { kind: string; namespace?: unknown; namespaceSelector?: unknown }) =>
+        target.kind !== "Node" || target[field] === undefined,
+      message: `a Node is cluster-scoped, so it takes no ${field}`,
+      field,
+    })),
+  ],
+);
+
+export type TargetSpec = z.output<typeof targetBlock>;
+
+const resources = z.object({
+  cpu: positiveQuantity().optional(),
+  memory: positiveQuantity().optional(),
+  gpu: z
+    .union([z.int().min(0), z.string().regex(/^[0-9]+(\.[0-9]+)?m?$/, "must be a number of GPUs")])
+    .optional()
+    .describe("Stands for `nvidia.com/gpu`."),
+});
+
+const containerSize = withRules(
+  z.object({ name: z.string().min(1), requests: resources.optional(), limits: resources.optional() }),
+  [atLeastOneOf(["requests", "limits"], "a container needs requests or limits")],
+);
+
+export const resizeBlock = withRules(
+  z.object({
+    containers: z.array(containerSize).min(1).max(32).optional().describe("Sizes given outright."),
+    fromVPA: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("A VerticalPodAutoscaler in mode `Off` whose recommendation supplies the requests."),
+  }),
+  [atLeastOneOf(["containers", "fromVPA"], "resize needs containers, fromVPA or both")],
+);
+
+export type ResizeSpec = z.output<typeof resizeBlock>;

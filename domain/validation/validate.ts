@@ -1,0 +1,71 @@
+import { automationResource } from "../automation/resource.ts";
+import type { AutomationSpec } from "../automation/spec.ts";
+import { RESOURCES } from "../resources/index.ts";
+import { API_GROUP, API_VERSION } from "../resources/names.ts";
+import { adviseOnAutomation } from "./advice.ts";
+import { envelopeOf } from "./envelope.ts";
+import { error, type Finding, formatPath, isMapping } from "./finding.ts";
+import { type Manifest, readManifests, type SyntaxFault } from "./manifests.ts";
+import { checkSchema } from "./schema-findings.ts";
+import { nearest, suggest } from "./suggest.ts";
+
+export interface Fault extends SyntaxFault {
+  /** Such as `spec.actions[0].replicas`. Absent when the fault is in no one field. */
+  field?: string;
+}
+
+export interface Validation {
+  /** How many objects were Reactor's, and how many were not. */
+  checked: number;
+  skipped: number;
+  faults: Fault[];
+}
+
+const ENVELOPES = new Map(RESOURCES.map((resource) => [resource.kind, envelopeOf(resource)]));
+
+/** Checks the text of one file. Faults come in the order of their lines. */
+export function validateManifests(text: string): Validation {
+  const { manifests, faults } = readManifests(text);
+  const ours = manifests.filter(({ value }) => isMeantForReactor(value));
+  const found = manifests.flatMap((manifest) =>
+    (ours.includes(manifest) ? check(manifest) : checkIsObject(manifest)).map(({ path, ...finding }) => ({
+      ...finding,
+      ...manifest.locate(path),
+      field: formatPath(path) || undefined,
+    })),
+  );
+  return {
+    checked: ours.length,
+    skipped: manifests.length - ours.length,
+    faults: [...faults, ...found].sort((a, b) => a.line - b.line || a.column - b.column),
+  };
+}
+
+/** A slip in `apiVersion` must not pass for another project's kind, which would be skipped in silence. */
+function isMeantForReactor(value: unknown): boolean {
+  if (!isMapping(value)) return false;
+  const [group = ""] = `${value.apiVersion ?? ""}`.split("/");
+  if (nearest(group, [API_GROUP])) return true;
+  return ENVELOPES.has(`${value.kind}`) && (!group.includes(".") || group.startsWith("reactor."));
+}
+
+/** A list at the top is fine: Kustomize patches are written so. */
+function checkIsObject({ value }: Manifest): Finding[] {
+  return typeof value === "object"
+    ? []
+    : [error([], "this is not a manifest: it has no apiVersion and kind")];
+}
+
+function check(manifest: Manifest): Finding[] {
+  const { apiVersion, kind = "" } = manifest.value as Record<string, unknown>;
+  const findings = apiVersion === API_VERSION ? [] : [error(["apiVersion"], `must be ${API_VERSION}`)];
+  const envelope = ENVELOPES.get(`${kind}`);
+  if (!envelope) {
+    const problem = kind ? `Reactor has no kind ${kind}` : "is required";
+    return [...findings, error(["kind"], `${problem}; ${suggest(`${kind}`, [...ENVELOPES.keys()])}`)];
+  }
+  const { findings: faults, data } = checkSchema(envelope, manifest);
+  const advice =
+    data && kind === automationResource.kind ? adviseOnAutomation(data.spec as AutomationSpec) : [];
+  return [...findings, ...faults, ...advice];
+}
