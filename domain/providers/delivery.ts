@@ -1,0 +1,142 @@
+import { clip } from "../reports/describe.ts";
+import { LIMITS, type Report, type State } from "../reports/report.ts";
+import { ALERTMANAGER_FORM, readAlertmanager } from "./alertmanager/notification.ts";
+import { sniffBody } from "./body.ts";
+import { keyFault, senderTime } from "./fields.ts";
+import { HOME_ASSISTANT_FORM, readHomeAssistant } from "./home-assistant/delivery.ts";
+import { MAX_NESTING } from "./literal.ts";
+import { isUpsKey, unitKey, unitName } from "./nut/keys.ts";
+import { NUT_FORM, readNut, unitInQuery } from "./nut/notice.ts";
+import { readStated, readUnifi, STATE_FORM, statedKeyOf } from "./stated.ts";
+import { isPossibleKey, keysOf, normalizeState, spellKey } from "./vocabulary.ts";
+import type { Delivery, DeliverySettings, Understood, WebhookFormat } from "./webhook.ts";
+
+/** The providers with a route of their own, `/webhooks/<provider>`. */
+export const WEBHOOK_FORMATS = new Map<string, WebhookFormat>([
+  ["nut", { read: readNut, form: NUT_FORM }],
+  ["unifi", { read: readUnifi, form: STATE_FORM, takesAnyBody: true }],
+  ["homeassistant", { read: readHomeAssistant, form: HOME_ASSISTANT_FORM }],
+  ["alertmanager", { read: readAlertmanager, form: ALERTMANAGER_FORM }],
+]);
+
+/** The format of `/webhooks/state/<provider>`. */
+export const STATE_FORMAT: WebhookFormat = { read: readStated, form: STATE_FORM };
+
+export type Refusal = { error: string; tooLarge?: true };
+export type Reception = { report: Report; note?: string } | Refusal;
+
+export interface Received {
+  provider: string;
+  format: WebhookFormat;
+  text: string;
+  parameters: Iterable<[string, string]>;
+}
+
+/** Turns a request's body and query into a report, or says why it cannot. */
+export function receive(
+  { provider, format, text, parameters }: Received,
+  settings: DeliverySettings,
+): Reception {
+  const body = sniffBody(text);
+  if (body.kind === "too-deep") {
+    return { error: `The body is nested more than ${MAX_NESTING} levels deep.`, tooLarge: true };
+  }
+  const { query, stated } = splitQuery(parameters);
+  const own =
+    body.kind === "malformed" && !format.takesAnyBody ? body : format.read({ body, query }, settings);
+
+  // The query is for senders whose body cannot be changed, so it counts whatever the body is.
+  if (stated.length > 0) {
+    const understood = withQuery(provider, "value" in own ? own.value : undefined, stated, query);
+    const isIgnored = "error" in own && body.kind !== "empty";
+    return check(provider, {
+      ...understood,
+      note: isIgnored ? `Only the query was used. ${own.error}` : undefined,
+    });
+  }
+  if ("value" in own) return check(provider, own.value);
+  return { error: `${own.error} An accepted form is ${format.form}` };
+}
+
+function splitQuery(parameters: Received["parameters"]) {
+  const query = new Map<string, string>();
+  const stated: [string, string][] = [];
+  for (const [name, value] of parameters) {
+    const key = statedKeyOf(name);
+    if (key !== undefined) stated.push([key, value]);
+    else if (name.toLowerCase() !== "token") query.set(name.trim().toLowerCase(), value);
+  }
+  return { query, stated };
+}
+
+function withQuery(
+  provider: string,
+  own: Understood | undefined,
+  stated: [string, string][],
+  query: Delivery["query"],
+): Understood {
+  const time = senderTime(query.get("observedat") ?? query.get("at"));
+  const unit = provider === "nut" ? unitName(unitInQuery(query) ?? "") : "";
+  const entries = stated.map(([key, value]) => {
+    const upsKey = key.trim().toLowerCase();
+    return [unit && isUpsKey(upsKey) ? unitKey(unit, upsKey) : key, value] as const;
+  });
+  const times = time === undefined ? [] : entries.map(([key]) => [key, time]);
+  return {
+    ...own,
+    state: { ...own?.state, ...Object.fromEntries(entries) },
+    sentAt: { ...own?.sentAt, ...Object.fromEntries(times) },
+    stated: entries.map(([key]) => key),
+  };
+}
+
+function check(provider: string, { note, ...understood }: Understood): Reception {
+  const given = Object.entries(understood.state);
+  if (given.length > LIMITS.keysPerReport) {
+    return {
+      error: `The delivery has more than ${LIMITS.keysPerReport} keys. Send it in parts.`,
+      tooLarge: true,
+    };
+  }
+  const fault = given.map(([key, value]) => faultOf(key.trim(), value)).find(Boolean);
+  if (fault) return { error: fault };
+
+  const state = normalizeState(provider, understood.state);
+  if (!state.ok) return { error: state.error };
+  // An unset shell variable sends an empty value, which must not read as "the outage is over".
+  const empty = Object.keys(state.value).filter((key) => state.value[key] === "");
+  for (const key of empty) delete state.value[key];
+
+  const report: Report = { provider, source: "webhook", ...understood, state: state.value };
+  return { report: respell(report), note: note ?? noteOn(provider, state.value, given.length, empty) };
+}
+
+/** Gives the lists that refer to keys the spelling that the keys now have. */
+function respell(report: Report): Report {
+  const { provider, sentAt, stated } = report;
+  if (!sentAt && !stated) return report;
+  return {
+    ...report,
+    ...(sentAt && {
+      sentAt: Object.fromEntries(Object.entries(sentAt).map(([key, at]) => [spellKey(provider, key), at])),
+    }),
+    ...(stated && { stated: stated.map((key) => spellKey(provider, key)) }),
+  };
+}
+
+function faultOf(key: string, value: string | null): string | undefined {
+  if (value === null || value.trim().length <= LIMITS.valueLength) return keyFault(key);
+  return `The value of ${clip(key)} is longer than ${LIMITS.valueLength} characters.`;
+}
+
+function noteOn(provider: string, state: State, given: number, empty: string[]): string | undefined {
+  if (empty[0] !== undefined)
+    return `${clip(empty[0])} is empty, so its last value holds. Null withdraws a key.`;
+  const keys = Object.keys(state);
+  const foreign = keys.find((key) => !isPossibleKey(provider, key));
+  if (foreign !== undefined)
+    return `${clip(foreign)} was stored, but the keys of ${provider} are ${keysOf(provider)?.join(", ")}.`;
+  return keys.length === 0 && given > 0
+    ? "The values say that there is no reading, so state holds."
+    : undefined;
+}

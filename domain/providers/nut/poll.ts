@@ -1,0 +1,123 @@
+import type { Readings, Report, State } from "../../reports/report.ts";
+import {
+  SERVERS_KEY,
+  serverUnitsKey,
+  type UnitReport,
+  UPS_KEYS,
+  UPS_VALUES,
+  type UpsState,
+  unitName,
+  unitNames,
+  worstOf,
+} from "./keys.ts";
+import { configuredName, type NutServer } from "./servers.ts";
+import { readStatus, type UpsThresholds, type Variables } from "./status.ts";
+
+/** What one upsd answered. A UPS whose variables could not be read is absent. */
+export interface ServerAnswer {
+  /** The UPSes that it lists, if it was asked and answered. */
+  listed?: string[];
+  /** By lowercase UPS name. */
+  variables: Map<string, Variables>;
+  faults: string[];
+}
+
+export type NutObservation = Pick<Report, "state" | "units" | "stated">;
+
+const LOST: UpsState = { "ups.comms": "lost" };
+
+const rememberedUnits = (readings: Readings, server: NutServer): string[] =>
+  (server.readsAll && readings.get(serverUnitsKey(server.id))?.value?.split(",").filter(Boolean)) || [];
+
+/** What a poll says of every UPS. A server that is absent from `answers` is still being read. */
+export function observeNut(
+  servers: readonly NutServer[],
+  answers: ReadonlyMap<NutServer, ServerAnswer>,
+  readings: Readings,
+  limits: UpsThresholds,
+): NutObservation & { sharedNames: string[] } {
+  const bookkeeping: State = {};
+  const byName = new Map<string, UnitReport[]>();
+  for (const server of servers) {
+    const answer = answers.get(server);
+    const own = unitsOn(server, answer?.listed ?? [], rememberedUnits(readings, server));
+    if (answer?.listed) bookkeeping[serverUnitsKey(server.id)] = own.discovered.join(",");
+    for (const { ups, name } of own.all) {
+      const variables = answer?.variables.get(ups.toLowerCase());
+      const levels =
+        variables &&
+        (readStatus(variables, limits, [name, unitName(ups)]) ?? { state: { "ups.comms": "ok" } });
+      byName.set(name, [...(byName.get(name) ?? []), { name, ...(levels ?? { state: answer ? LOST : {} }) }]);
+    }
+  }
+  if (answers.size === servers.length) {
+    const isSilent = servers.some((server) => server.readsAll && !answers.get(server)?.listed?.length);
+    bookkeeping[SERVERS_KEY] = isSilent ? "lost" : "ok";
+  }
+
+  const units = [...byName.values()].map(foldNamesakes);
+  return {
+    state: { ...worstState(units), ...bookkeeping },
+    stated: Object.keys(bookkeeping),
+    units,
+    sharedNames: [...byName].filter(([, namesakes]) => namesakes.length > 1).map(([name]) => name),
+  };
+}
+
+/** A UPS that was once listed stays: one that vanishes is lost, not gone. */
+function unitsOn(server: NutServer, listed: string[], remembered: string[]) {
+  const isNamed = (ups: string) => server.named.some((entry) => unitName(entry.ups) === unitName(ups));
+  const found = listed
+    .filter((ups) => unitName(ups) && !isNamed(ups))
+    .map((ups) => ({ ups, name: unitName(ups) }));
+  const vanished = remembered
+    .filter((name) => !isNamed(name) && !found.some((unit) => unit.name === name))
+    .map((name) => ({ ups: name, name }));
+  const discovered = [...found, ...vanished];
+  return {
+    all: [...server.named, ...discovered],
+    discovered: [...new Set(discovered.map(({ name }) => name))],
+  };
+}
+
+function worstState(units: readonly UnitReport[]): UpsState {
+  const entries = UPS_KEYS.map((key) => [
+    key,
+    worstOf(
+      key,
+      units.map(({ state }) => state[key]),
+    ),
+  ]);
+  return Object.fromEntries(entries.filter(([, value]) => value));
+}
+
+/** UPSes that share a name share its keys. One cannot say that all is well for another that is silent. */
+function foldNamesakes(namesakes: UnitReport[]): UnitReport {
+  const [first] = namesakes;
+  if (first && namesakes.length === 1) return first;
+  const state = worstState(namesakes);
+  if (namesakes.some((unit) => !unit.state.ups)) {
+    for (const key of UPS_KEYS) if (state[key] !== UPS_VALUES[key].at(-1)) delete state[key];
+  }
+  const assumed = Object.entries(first?.assumed ?? {}).filter(([key]) =>
+    namesakes.every((unit) => unit.assumed && key in unit.assumed),
+  );
+  return { name: first?.name, state, assumed: Object.fromEntries(assumed) };
+}
+
+/** The name in keys of the polled UPS that a webhook is about. Undefined if it is about another. */
+export function polledName(
+  servers: readonly NutServer[],
+  readings: Readings,
+  unit: UnitReport,
+): string | undefined {
+  const polled = servers.flatMap((server) => [
+    ...server.named.map(({ name }) => name),
+    ...rememberedUnits(readings, server),
+  ]);
+  if (unit.name === undefined) {
+    const known = new Set([...polled, ...unitNames(readings)]);
+    return known.size === 1 ? polled[0] : undefined;
+  }
+  return configuredName(servers, unit.address ?? unit.name) ?? polled.find((name) => name === unit.name);
+}

@@ -1,0 +1,65 @@
+import { type Parsed, parsed, refused } from "../../parsed.ts";
+import { unitName } from "./keys.ts";
+
+const DEFAULT_PORT = 3493;
+const ADDRESS = /^(?:([\w.-]+)@)?(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i;
+const LOOPBACK = /^(localhost|127\.[\d.]+|::1)$/;
+
+/** One upsd, with the UPSes to read from it. */
+export interface NutServer {
+  /** `host:port` */
+  id: string;
+  host: string;
+  port: number;
+  readsAll: boolean;
+  /** The UPSes that are configured by name: their name on the server, and their name in keys. */
+  named: { ups: string; name: string }[];
+}
+
+function parseUpsAddress(text: string) {
+  const [, ups, bracketed, plain, port = DEFAULT_PORT] = ADDRESS.exec(text.trim()) ?? [];
+  const host = (bracketed ?? plain)?.toLowerCase();
+  if (host === undefined || Number(port) < 1 || Number(port) > 65_535) return undefined;
+  return { ups, host, port: Number(port), id: `${bracketed ? `[${host}]` : host}:${Number(port)}` };
+}
+
+/** Reads `host[:port]` and `[alias=]ups@host[:port]`, separated by commas. */
+export function parseNutServers(text: string): Parsed<NutServer[]> {
+  const servers = new Map<string, NutServer>();
+  const names = new Set<string>();
+  for (const entry of new Set(text.split(",").map((part) => part.trim()))) {
+    if (entry === "") continue;
+    if (/:.*@/.test(entry)) return refused("must hold no login or scheme: use NUT_USERNAME and NUT_PASSWORD");
+    const split = entry.indexOf("=");
+    const alias = split < 0 ? undefined : unitName(entry.slice(0, split));
+    const address = parseUpsAddress(entry.slice(split + 1));
+    if (!address || alias === "" || (alias && !address.ups)) {
+      return refused(`has "${entry}", but each entry must be host[:port] or [alias=]ups@host[:port]`);
+    }
+    const { ups, ...location } = address;
+    const server = servers.get(location.id) ?? { ...location, readsAll: false, named: [] };
+    servers.set(server.id, server);
+    server.readsAll ||= ups === undefined;
+    if (ups === undefined) continue;
+    const name = alias ?? unitName(ups);
+    if (names.has(name)) {
+      return refused(`has two UPSes called ${name}: give one an alias, such as other=${ups}@${server.id}`);
+    }
+    names.add(name);
+    server.named.push({ ups, name });
+  }
+  return parsed([...servers.values()]);
+}
+
+/** The configured name of the UPS that upsmon calls `rack@host:3493`. To its own upsmon, any server is localhost. */
+export function configuredName(servers: readonly NutServer[], address: string): string | undefined {
+  const given = address.includes("@") ? parseUpsAddress(address) : undefined;
+  const namesOn = (candidates: readonly NutServer[]) =>
+    candidates.flatMap(({ named }) => named.filter(({ ups }) => unitName(ups) === unitName(address)));
+  const exact = namesOn(servers.filter(({ id }) => id === given?.id));
+  if (exact[0]) return exact[0].name;
+  if (given ? !LOOPBACK.test(given.host) : address.includes("@")) return undefined;
+  const anywhere = namesOn(servers);
+  const isOwnName = servers.some(({ named }) => named.some(({ name }) => name === unitName(address)));
+  return anywhere.length === 1 && !isOwnName ? anywhere[0]?.name : undefined;
+}
