@@ -1,0 +1,40 @@
+import type { ReadableAutomation } from "../automation/automation.ts";
+import { intentsFor, type NamespaceLabels } from "../targets/selectors.ts";
+import { claimedBy, type Target } from "../targets/target.ts";
+import { verdictFromStatus } from "../verdicts/recovery.ts";
+import { subjectOf } from "../verdicts/subject.ts";
+import type { Verdict } from "../verdicts/verdict.ts";
+import { fold } from "./fold.ts";
+import { heldOf, holdOf } from "./hold.ts";
+import { participantOf } from "./participant.ts";
+import { positionOf } from "./position.ts";
+
+/**
+ * Where each target goes when every Automation lets go at once: the usual fold, with no verdict in force.
+ * Undefined leaves the level as it is.
+ */
+export function sweepLevels(
+  automations: readonly ReadableAutomation[],
+  trustedNamespaces: readonly string[],
+  labelsOf: NamespaceLabels,
+): (target: Target) => number | undefined {
+  const withdrawn = automations.map((automation) => ({ automation, verdict: withdrawnVerdict(automation) }));
+  return (target) => {
+    const holders = claimedBy(target);
+    const positions = withdrawn.flatMap(({ automation, verdict }) => {
+      const intents = intentsFor(automation, { ref: target.ref, target, aspect: "level" }, labelsOf);
+      const holder = holders.includes(automation.id);
+      const participant = participantOf({ automation, verdict, intents, holder }, trustedNamespaces);
+      return participant ? positionOf(participant, target) : [];
+    });
+    const decision = fold(positions, heldOf(target, holdOf(target, undefined, 0)));
+    return decision.kind === "release" ? decision.level : undefined;
+  };
+}
+
+const withdrawnVerdict = (automation: ReadableAutomation): Verdict =>
+  verdictFromStatus(
+    { ...subjectOf(automation), inForce: false },
+    {},
+    { state: () => undefined, now: 0, lossAt: 0 },
+  );

@@ -1,0 +1,95 @@
+import { type Position, reversalLevel } from "../arbitration/position.ts";
+import type { AppliedFilter, FailedCheck, TargetStatus } from "../automation/status.ts";
+import { kindOf, type TargetRef } from "../targets/ref.ts";
+
+/** Why a target is not simply where one Automation asks. `status` and `plan` both give these. */
+export interface Findings {
+  ref: TargetRef;
+  /** Those that ask for another level than the one that wins. */
+  outvoted: { id: string; wants?: number }[];
+  failedChecks: FailedCheck[];
+  appliedFilters: AppliedFilter[];
+  managedBy?: string;
+  protected?: boolean;
+  /** Present when this is about the size of its pods, and not its level. */
+  resize?: TargetStatus["resize"];
+}
+
+export function levelFindings(
+  ref: TargetRef,
+  {
+    positions,
+    effective,
+    baseline,
+    managedBy,
+  }: { positions: readonly Position[]; effective?: number; baseline?: number; managedBy?: string },
+): Findings {
+  const outvoted = positions.flatMap((position) => {
+    // An idle Automation that would only restore the baseline has asked for nothing.
+    const declared = position.offers && !position.active && position.reversal !== "baseline";
+    const wants = position.claim ?? (declared ? reversalLevel(position, baseline) : undefined);
+    return wants === undefined || effective === undefined || wants === effective
+      ? []
+      : { id: position.id, wants };
+  });
+  return {
+    ref,
+    outvoted,
+    failedChecks: unique(positions.flatMap(({ failedChecks = [] }) => failedChecks)),
+    appliedFilters: unique(positions.flatMap(({ appliedFilters = [] }) => appliedFilters)),
+    managedBy: positions.some(({ active }) => active) ? managedBy : undefined,
+    protected: positions.some((position) => position.protected) || undefined,
+  };
+}
+
+/** One workload's resize, from the entry of each Automation that claims it. */
+export function resizeFindings(ref: TargetRef, entries: ReadonlyMap<string, TargetStatus>): Findings {
+  const all = [...entries.values()];
+  const { pods = 0, podsAtSize = 0 } = all[0]?.resize ?? {};
+  const cells = all
+    .flatMap(({ resize }) => resize?.cells ?? [])
+    .map(({ desired, ...cell }) => (cell.effective === undefined ? { ...cell, desired } : cell));
+  return {
+    ref,
+    outvoted: [...entries].flatMap(([id, { deferredBy }]) => (deferredBy?.length ? { id } : [])),
+    failedChecks: unique(all.flatMap(({ failedChecks = [] }) => failedChecks)),
+    appliedFilters: unique(all.flatMap(({ appliedFilters = [] }) => appliedFilters)),
+    resize: { pods, podsAtSize, cells: unique(cells) },
+  };
+}
+
+const unique = <T>(items: T[]): T[] => [
+  ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
+];
+
+/** Something stands between a claim and its target. */
+export const isObstructed = (findings: Findings): boolean =>
+  Boolean(findings.managedBy || findings.protected) ||
+  findings.failedChecks.length + findings.appliedFilters.length > 0;
+
+/** Such as `app requests.cpu → 100m`. */
+export function describeCells({ resize }: Findings): string {
+  return (resize?.cells ?? [])
+    .map(
+      ({ container, usage, resource, effective, desired }) =>
+        `${container} ${usage}.${resource} → ${effective ?? `${desired} (not applied)`}`,
+    )
+    .join(", ");
+}
+
+export const describeCheck = ({ name, message }: FailedCheck): string =>
+  message ? `${name}: ${message}` : name;
+
+export function describeFindings(findings: Findings): string[] {
+  const { ref, outvoted, failedChecks, appliedFilters, managedBy } = findings;
+  const { describe } = kindOf(ref);
+  return [
+    ...(managedBy ? [`left to ${managedBy}`] : []),
+    ...(findings.protected ? ["protected, so it is never taken to zero"] : []),
+    ...failedChecks.map((check) => `blocked by ${describeCheck(check)}`),
+    ...appliedFilters.map((filter) => `filtered by ${describeCheck(filter)}`),
+    ...outvoted.map(
+      ({ id, wants }) => `${id} is outvoted${wants === undefined ? "" : `: it wants ${describe(wants)}`}`,
+    ),
+  ];
+}

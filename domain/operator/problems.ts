@@ -1,0 +1,112 @@
+import type { Facts } from "../status/facts.ts";
+import { kindOf } from "../targets/ref.ts";
+import { describeCheck } from "./findings.ts";
+import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
+import { describeContender } from "./wording.ts";
+
+/** One subject's share of a problem. */
+export type Complaint = Omit<Problem, "subjects"> & { subject: string };
+
+/** With these it still does its job, as well as what it knows allows. */
+const WARNING_REASONS = ["ProviderStateUnavailable", "StateKeyUnavailable", "ObservationStale"];
+
+export function targetComplaints(target: TargetView): Complaint[] {
+  const { ref: subject, failure, contestedBy, managedBy, failedChecks, state } = target;
+  const warning = (reason: string, message: string): Complaint => ({
+    severity: "warning",
+    reason,
+    message,
+    subject,
+  });
+  const complaints = failedChecks.map((check) => warning("PrecheckFailed", describeCheck(check)));
+  if (contestedBy) {
+    const message = `${describeContender(contestedBy)} keeps undoing the held level; exclude spec.${kindOf(subject).field} from its drift correction`;
+    complaints.push(warning("TargetContested", message));
+  }
+  if (managedBy) complaints.push(warning("TargetManagedByHPA", `not held, because ${managedBy} drives it`));
+  if (target.protected)
+    complaints.push(warning("TargetProtected", "not held: without it nothing could be brought back"));
+  if (!failure) return complaints;
+
+  const failed = failure.attemptsLeft > 0 ? "ActionFailed" : "RetryBudgetExhausted";
+  // Without its ref, one cause that hits a hundred targets reads as one problem.
+  const message = failure.error.replace(`${subject}: `, "").replace(`target ${subject} `, "");
+  return [
+    { severity: "error", reason: state === "releasing" ? "ReleaseFailed" : failed, message, subject },
+    ...complaints,
+  ];
+}
+
+export function automationComplaints(
+  { id: subject, ready, edgeActions }: AutomationView,
+  facts?: Facts,
+): Complaint[] {
+  const complaints = edgeActions
+    .filter(({ status }) => status === "Failed")
+    .map(
+      ({ type, reason }): Complaint => ({
+        severity: "warning",
+        reason: "EdgeActionFailed",
+        message: `${type}: ${reason}`,
+        subject,
+      }),
+    );
+  // A failed target speaks for itself.
+  const isSaidElsewhere = ready?.reason === "ActionFailed" && !facts?.blindSpot;
+  if (ready?.status === "False" && !isSaidElsewhere) {
+    const severity = WARNING_REASONS.includes(ready.reason) ? "warning" : "error";
+    complaints.push({ severity, reason: ready.reason, message: ready.message, subject });
+  }
+  for (const { entry } of facts?.reports ?? []) {
+    const wishes = entry.reversalDisagreement?.map(({ claimant, level }) => `${claimant} wants ${level}`);
+    if (!wishes) continue;
+    const message = `afterwards ${wishes.join(", ")}; the lowest wins, so change one spec`;
+    complaints.push({ severity: "warning", reason: "ReversalDisagreement", message, subject: entry.ref });
+  }
+  return complaints;
+}
+
+export const providerComplaints = ({ name, stale, polled }: ProviderView): Complaint[] =>
+  polled && stale
+    ? [
+        {
+          severity: "warning",
+          reason: "ProviderSilent",
+          message: "its polls bring no reading, and the last one stands; `reactor doctor` says why",
+          subject: name,
+        },
+      ]
+    : [];
+
+/** One problem for each cause, errors first. */
+export function groupComplaints(complaints: readonly Complaint[]): Problem[] {
+  const groups = new Map<string, [Omit<Complaint, "subject">, Set<string>]>();
+  for (const { subject, ...cause } of complaints) {
+    const key = `${cause.severity} ${cause.reason} ${cause.message}`;
+    groups.set(key, [cause, (groups.get(key)?.[1] ?? new Set<string>()).add(subject)]);
+  }
+  return [...groups]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, [cause, subjects]]) => ({ ...cause, subjects: [...subjects].sort() }));
+}
+
+/** Errors, then warnings, then whatever is at work, then the rest. */
+export function troubleFirst<T>(
+  items: readonly T[],
+  complaints: readonly Complaint[],
+  nameOf: (item: T) => string,
+  isAtWork: (item: T) => boolean,
+): T[] {
+  const having = (wanted: Problem["severity"]) =>
+    new Set(complaints.filter(({ severity }) => severity === wanted).map(({ subject }) => subject));
+  const [errors, warnings] = [having("error"), having("warning")];
+  return items
+    .map((item) => {
+      const name = nameOf(item);
+      // A provider that is silent warns every idle Automation, and those must not bury the ones at work.
+      const rank = errors.has(name) ? 0 : (isAtWork(item) ? 1 : 3) + (warnings.has(name) ? 0 : 1);
+      return { item, order: `${rank} ${name}` };
+    })
+    .sort((a, b) => Number(a.order > b.order) - Number(a.order < b.order))
+    .map(({ item }) => item);
+}

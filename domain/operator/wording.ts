@@ -1,0 +1,128 @@
+import { addressOf, kindOf } from "../targets/ref.ts";
+import { formatDuration } from "../time.ts";
+import { overrideName } from "../verdicts/state-view.ts";
+import { count, listSome } from "../wording.ts";
+import { describeCells, describeFindings } from "./findings.ts";
+import type { AutomationView, OverrideView, ProviderView, Snapshot, TargetView } from "./snapshot.ts";
+
+// The overview page and `reactor status` say the same things in the same words.
+
+export type Mood = "error" | "warning" | "active" | "calm";
+
+const between = (from: string, to: string) =>
+  formatDuration(Math.max(1_000, Date.parse(to) - Date.parse(from)));
+
+export const ago = (time: string, now: string): string =>
+  time >= now ? "just now" : `${between(time, now)} ago`;
+export const inTime = (time: string, now: string): string => `in ${between(now, time)}`;
+
+/** Is anything wrong, and what is being held? */
+export function headlineOf({ problems, targets, automations, overrides }: Snapshot) {
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const warnings = problems.length - errors;
+  const trouble = [errors && count(errors, "problem"), warnings && count(warnings, "warning")].filter(
+    Boolean,
+  );
+  const amounts = Object.entries({
+    held: "held",
+    releasing: "not yet restored",
+    withheld: "held on paper only",
+  }).flatMap(([state, words]) => {
+    const amount = new Set(targets.filter((target) => target.state === state).map(({ ref }) => ref)).size;
+    return amount === 0 ? [] : `${count(amount, "target")} ${amount === 1 ? "is" : "are"} ${words}.`;
+  });
+  const matching = automations.filter((each) => each.matching && each.mode === "active");
+  const causes = [...new Set(matching.flatMap(({ when, pending }) => (pending ? [] : (when ?? []))))];
+  const heldRefs = new Set(targets.filter(({ state }) => state === "held").map(({ ref }) => ref));
+  const held = [...heldRefs].map((ref) => addressOf(ref).name);
+  const waiting = automations.filter(({ pending, stage }) => pending ?? stage).length;
+  const isBusy = amounts.length + matching.length + waiting + overrides.length > 0;
+  const mood: Mood = errors > 0 ? "error" : warnings > 0 ? "warning" : isBusy ? "active" : "calm";
+  return {
+    mood,
+    text: `${trouble.join(", ") || "No problems"}. ${amounts.join(" ") || "Nothing is held."}`,
+    detail: [
+      held.length > 0 && `Held: ${listSome(held, 5)}.`,
+      causes.length > 0 && `Matching: ${listSome(causes)}.`,
+      waiting > 0 && `${count(waiting, "Automation")} ${waiting === 1 ? "is" : "are"} waiting.`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+  };
+}
+
+export const DRY_RUN_NOTICE = "This install is a dry run: it writes no target and sends nothing.";
+
+export function describeOverride(override: OverrideView, now: string): string {
+  const { value, reported, expiresAt } = override;
+  const truth = reported === undefined ? "never reported" : `reported: ${reported}`;
+  return `${overrideName(override)} is overridden to ${value} (${truth}); that ends ${inTime(expiresAt, now)}.`;
+}
+
+export const describeAge = ({ observedAt, stale }: ProviderView, now: string): string =>
+  observedAt ? `${ago(observedAt, now)}${stale ? ", stale" : ""}` : "never heard from";
+
+/** The keys that Automations read come first, reported or not. */
+export function keysShown({ name, state, watched }: ProviderView, overrides: readonly OverrideView[]) {
+  const reported = new Map(Object.entries(state));
+  const overridden = new Map(
+    overrides.filter(({ provider }) => provider === name).map(({ key, value }) => [key, value]),
+  );
+  return [...new Set([...overridden.keys(), ...watched, ...reported.keys()])].map((key) => ({
+    key,
+    value: overridden.get(key) ?? reported.get(key),
+    overridden: overridden.has(key),
+  }));
+}
+
+export function describeState({ matching, pending, stage, mode }: AutomationView): string {
+  const unmatched = pending ? "waiting" : stage ? "restoring" : "idle";
+  const state = matching === undefined ? "not evaluated" : matching ? "matching" : unmatched;
+  return mode === "active" ? state : `${state}, ${mode}`;
+}
+
+/** What an Automation is waiting for, if anything. */
+export function describeWait({ pending, stage, applied }: AutomationView, now: string): string | undefined {
+  if (pending?.at) return `${pending.matching ? "starts" : "ends"} ${inTime(pending.at, now)}`;
+  if (pending) return `ends when ${pending.waitingFor}`;
+  return stage && applied?.message;
+}
+
+export function describeLevel(target: TargetView): string {
+  const { ref, resize, level, effective, state } = target;
+  if (resize) return describeCells(target) || "each pod's own size";
+  const { describe } = kindOf(ref);
+  if (level === undefined) return "";
+  if (effective === undefined || effective === level) return describe(level);
+  return `${describe(level)}, ${state === "withheld" ? "would" : "should"} be ${describe(effective)}`;
+}
+
+export function describeBaseline({ ref, resize, baseline, state }: TargetView): string {
+  if (state === "not held" || state === "withheld") return "";
+  if (resize) return "each pod's own size";
+  return baseline === undefined ? "unknown" : kindOf(ref).describe(baseline);
+}
+
+export function describeFailure({ failure }: TargetView, now: string): string | undefined {
+  if (!failure) return undefined;
+  const { attempts, attemptsLeft, retryAt } = failure;
+  const next = retryAt ? `trying again ${inTime(retryAt, now)}` : "fix the cause, then run `reactor retry`";
+  return attemptsLeft > 0
+    ? `attempt ${attempts} failed, ${attemptsLeft} left; ${next}`
+    : `gave up after ${count(attempts, "attempt")}; ${next}`;
+}
+
+/** The API server records no manager for a write to the scale of a workload that is at zero. */
+export const describeContender = (manager: string): string =>
+  manager === "unknown" ? "another writer" : manager;
+
+export function describeTarget(target: TargetView): string[] {
+  const { resize, contestedBy, state } = target;
+  return [
+    ...(resize && resize.pods > 0 && state !== "not held"
+      ? [`${resize.podsAtSize} of ${count(resize.pods, "pod")} at size`]
+      : []),
+    ...(contestedBy ? [`${describeContender(contestedBy)} keeps undoing it`] : []),
+    ...describeFindings(target),
+  ];
+}

@@ -1,0 +1,117 @@
+import { providerOf } from "../automation/conditions.ts";
+import type { AutomationStatus, StatusCondition, TargetStatus } from "../automation/status.ts";
+import { formatTime, parseTime } from "../time.ts";
+import { application } from "./applied.ts";
+import { type Facts, type Finding, failuresOf, isCaughtUp } from "./facts.ts";
+import { mergePatch, withoutEmpty } from "./merge-patch.ts";
+import { outboxOf, transitionAfter, unannouncedFlips } from "./outbox.ts";
+import { readiness } from "./ready.ts";
+import type { TargetReport } from "./target-report.ts";
+
+const MAX_LISTED_TARGETS = 200;
+const OBSERVED_AT_REFRESH_MS = 300_000;
+
+/** The status that these facts call for. It equals the present one unless something has really changed. */
+export function buildStatus(facts: Facts): AutomationStatus {
+  const { automation, verdict, reports } = facts;
+  const previous = automation.status;
+  const { pending, stage, drill } = verdict;
+  const { observedAt } = facts.provider(providerOf(automation.spec.when));
+  // A provider that Redis has forgotten is not one that withdrew its keys.
+  const observed = Object.entries(verdict.known).filter(
+    ([label]) => observedAt === undefined || !verdict.absent.includes(label),
+  );
+
+  const status = withoutEmpty<AutomationStatus>({
+    ...previous,
+    conditions: conditionsOf(facts),
+    matching: verdict.matching,
+    transition: verdict.transition || undefined,
+    presumed: verdict.presumed,
+    pending: pending && { ...pending, at: pending.at === undefined ? undefined : roundedUp(pending.at) },
+    stage: stage && { holding: stage.holding, since: formatTime(stage.since) },
+    drill: drill && { expiresAt: roundedUp(drill.expiresAt), matchingBefore: drill.matchingBefore },
+    observedState: Object.fromEntries(observed),
+    lastTransition: unannouncedFlips(facts).reduce(transitionAfter, previous.lastTransition),
+    lastExecution: executionOf(facts),
+    targets: listed(reports).map((report) => entryOf(report, previous)),
+    targetCount: reports.length || undefined,
+    occurrences: outboxOf(facts),
+    releaseAttempts: automation.deleting
+      ? (failuresOf(facts)[0]?.attempts ?? previous.releaseAttempts)
+      : undefined,
+  });
+
+  if (observedAt === undefined) return status;
+  const isDue = observedAt - (parseTime(previous.observedAt) ?? 0) >= OBSERVED_AT_REFRESH_MS;
+  return isDue || mergePatch(previous, status) ? { ...status, observedAt: formatTime(observedAt) } : status;
+}
+
+const roundedUp = (epochMs: number) => formatTime(Math.ceil(epochMs / 1_000) * 1_000);
+
+export const conditionOf = (status: AutomationStatus, type: "Ready" | "Applied") =>
+  status.conditions?.find((condition) => condition.type === type);
+
+export function condition(
+  type: "Ready" | "Applied",
+  finding: Finding,
+  { status, generation }: { status: AutomationStatus; generation: number },
+  now: number,
+): StatusCondition {
+  const before = conditionOf(status, type);
+  const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : formatTime(now);
+  return { type, ...finding, observedGeneration: generation, lastTransitionTime };
+}
+
+function conditionsOf(facts: Facts): StatusCondition[] {
+  const { automation, verdict, now } = facts;
+  const applied = condition("Applied", application(facts), automation, now);
+  const before = conditionOf(automation.status, "Applied");
+  // A newly selected target, or a reading that changed nothing, is no reason for `Applied` to blink.
+  const sameVerdict =
+    before?.observedGeneration === verdict.generation && automation.status.matching === verdict.matching;
+  const blinks = applied.reason === "Progressing" && sameVerdict;
+  return [condition("Ready", readiness(facts), automation, now), blinks ? before : applied];
+}
+
+function executionOf(facts: Facts): AutomationStatus["lastExecution"] {
+  const { automation, verdict, notices, now } = facts;
+  const previous = automation.status.lastExecution;
+  const onExit = !(verdict.inForce && verdict.matching);
+  const [failure] = failuresOf(facts);
+  if (failure) {
+    return {
+      status: "Failed",
+      reason: failure.error,
+      time: formatTime(failure.at),
+      onExit,
+      attempts: failure.attempts,
+    };
+  }
+  const latest = notices.findLast(({ executed }) => executed);
+  if (latest) return { status: "Success", time: formatTime(latest.at), onExit: latest.executed?.onExit };
+  const recovered = previous?.status === "Failed" && isCaughtUp(facts);
+  return recovered ? { status: "Success", time: formatTime(now), onExit } : previous;
+}
+
+function isInTrouble({ entry, ...report }: TargetReport): boolean {
+  const { managedBy, contestedBy, reversalDisagreement, failedChecks, deferredBy } = entry;
+  const lists = [reversalDisagreement, failedChecks, deferredBy].some((list) => list?.length);
+  return Boolean(
+    report.failure || report.protected || report.releasePending || managedBy || contestedBy || lists,
+  );
+}
+
+function listed(reports: TargetReport[]): TargetReport[] {
+  if (reports.length <= MAX_LISTED_TARGETS) return reports;
+  const rest = reports.filter((report) => !isInTrouble(report));
+  return [...reports.filter(isInTrouble), ...rest].slice(0, MAX_LISTED_TARGETS);
+}
+
+export const sameEntry = (a: TargetStatus, b: TargetStatus): boolean =>
+  a.ref === b.ref && !a.resize === !b.resize;
+
+/** Until a target's first pass, as after Redis is emptied, what status last said is the best that is known. */
+function entryOf({ entry, stamp }: TargetReport, previous: AutomationStatus): TargetStatus {
+  return stamp === undefined ? (previous.targets?.find((was) => sameEntry(was, entry)) ?? entry) : entry;
+}

@@ -1,0 +1,103 @@
+import { autoscalerMessage } from "../arbitration/explain.ts";
+import type { EventNote } from "../arbitration/outcome.ts";
+import type { AutomationStatus, TargetStatus } from "../automation/status.ts";
+import { API_GROUP } from "../resources/names.ts";
+import { kindOf } from "../targets/ref.ts";
+import type { Flip } from "../verdicts/verdict.ts";
+import { describeChecks } from "./applied.ts";
+import { conditionOf, sameEntry } from "./build.ts";
+import { type Facts, joinSome } from "./facts.ts";
+import { isEqual } from "./merge-patch.ts";
+import { firesEdgeActions, MAX_OCCURRENCES, unannouncedFlips } from "./outbox.ts";
+
+const normal = (reason: string, message: string): EventNote => ({ type: "Normal", reason, message });
+const warning = (reason: string, message: string): EventNote => ({ type: "Warning", reason, message });
+
+/** Reasons that are announced when a condition changes to them. */
+const ANNOUNCED = {
+  Ready: ["ActionFailed", "StateKeyUnavailable", "ObservationStale", "TemplateWillNotRender"],
+  Applied: ["RetryBudgetExhausted", "TargetManagedByHPA", "DeferredToOtherAutomation", "DryRun"],
+} as const;
+
+/** The Events for a change of status. They come from the difference, so each comes once. */
+export function eventsOf(facts: Facts, next: AutomationStatus): EventNote[] {
+  const { spec, status: previous } = facts.automation;
+  const flips = unannouncedFlips(facts).flatMap((flip) => [
+    normal(flip.matching ? "StateEntered" : "StateExited", describeFlip(flip)),
+    ...(spec.dryRun ? [normal("DryRun", describePreview(flip, next))] : []),
+    ...(firesEdgeActions(spec, flip) && overflows(flip, next)
+      ? [warning("EdgeActionSkipped", OVERFLOW)]
+      : []),
+  ]);
+  const conditions = (["Ready", "Applied"] as const).flatMap((type) => {
+    const { reason = "", message = "" } = conditionOf(next, type) ?? {};
+    const isNew = reason !== conditionOf(previous, type)?.reason;
+    if (!isNew || !ANNOUNCED[type].some((announced) => announced === reason)) return [];
+    if (reason === "DryRun") return spec.dryRun ? [] : normal(reason, message);
+    if (reason === "TargetManagedByHPA") return warning(reason, describeAutoscalers(next));
+    return (reason === "DeferredToOtherAutomation" ? normal : warning)(reason, message);
+  });
+  const targets = (next.targets ?? []).flatMap((entry) =>
+    targetEvents(
+      entry,
+      previous.targets?.find((was) => sameEntry(was, entry)),
+    ),
+  );
+  return [...flips, ...conditions, ...targets];
+}
+
+const OVERFLOW = `this transition's edge actions are not sent: ${MAX_OCCURRENCES} earlier ones are still waiting`;
+
+const overflows = (flip: Flip, { occurrences = [] }: AutomationStatus) =>
+  occurrences.length >= MAX_OCCURRENCES &&
+  occurrences.every(({ transition }) => transition !== flip.transition);
+
+function describeFlip({ matching, change, drill }: Flip): string {
+  const quoted = (value?: string) => (value === undefined ? "nothing" : `"${value}"`);
+  const cause = change
+    ? `${change.key} went from ${quoted(change.from)} to ${quoted(change.to)}`
+    : "no key changed its value";
+  const override = { override: ", by an override", "override ended": ", as an override ended", none: "" };
+  return `the condition ${matching ? "holds" : "has ended"}: ${cause}${override[drill ?? "none"]}`;
+}
+
+function describePreview({ matching }: Flip, { targets = [] }: AutomationStatus): string {
+  const effects = targets.flatMap(({ ref, preview }) => {
+    if (matching) return preview?.level ? `${ref} would be held at ${preview.level}` : [];
+    return preview?.onExit ? `${ref} would be released: ${preview.onExit}` : [];
+  });
+  return `dry run: ${joinSome(effects) || "no level would change"}; nothing was written or sent`;
+}
+
+const describeAutoscalers = ({ targets = [] }: AutomationStatus) =>
+  joinSome(targets.flatMap(({ ref, managedBy }) => (managedBy ? autoscalerMessage(ref, managedBy) : [])));
+
+function targetEvents(entry: TargetStatus, before: TargetStatus | undefined): EventNote[] {
+  const { ref, reversalDisagreement, contestedBy } = entry;
+  const events: EventNote[] = [];
+  if (reversalDisagreement && !isEqual(reversalDisagreement, before?.reversalDisagreement)) {
+    const wishes = reversalDisagreement.map(({ claimant, level }) => `${claimant} wants ${level}`).join(", ");
+    const lowest = kindOf(ref).describe(Math.min(...reversalDisagreement.map(({ desired }) => desired)));
+    const advice = `On release ${lowest} wins, as the most restrictive; one of these specs has to change`;
+    events.push(warning("ReversalDisagreement", `${ref}: ${wishes}. ${advice}`));
+  }
+  if (contestedBy && !before?.contestedBy)
+    events.push(warning("TargetContested", describeFight(ref, contestedBy)));
+
+  const namesOf = (each?: TargetStatus) =>
+    [...new Set(each?.failedChecks?.map(({ name }) => name))].sort().join();
+  if (entry.failedChecks && namesOf(entry) !== namesOf(before)) {
+    events.push(warning("PrecheckFailed", joinSome(describeChecks(entry))));
+  }
+  return events;
+}
+
+function describeFight(ref: string, manager: string): string {
+  const { field } = kindOf(ref);
+  return [
+    `${ref}: ${manager} keeps undoing the held level.`,
+    `For Argo CD, add /spec/${field} and the ${API_GROUP} annotations to ignoreDifferences,`,
+    "and set the sync option RespectIgnoreDifferences=true.",
+    `For Flux, leave spec.${field} out of the manifest, or list /spec/${field} under driftDetection.ignore of the HelmRelease.`,
+  ].join(" ");
+}

@@ -1,0 +1,59 @@
+import type { Notice } from "../arbitration/outcome.ts";
+import type { ReadableAutomation } from "../automation/automation.ts";
+import { stampOf, type Verdict } from "../verdicts/verdict.ts";
+import { listSome } from "../wording.ts";
+import type { TargetReport } from "./target-report.ts";
+
+/** Everything that an Automation's status is built from. */
+export interface Facts {
+  automation: ReadableAutomation;
+  verdict: Verdict;
+  /** Sorted by ref, a resize after the level of the same workload. */
+  reports: TargetReport[];
+  notices: Notice[];
+  /** Why a selector cannot see what it would find. */
+  blindSpot?: string;
+  install: { dryRun: boolean; trustedNamespaces: readonly string[] };
+  provider(name: string): { observedAt?: number; maxAgeMs?: number };
+  now: number;
+}
+
+/** Every target has had a pass over the present verdict. */
+export function isCaughtUp({ verdict, reports }: Pick<Facts, "verdict" | "reports">): boolean {
+  const stamp = stampOf(verdict);
+  return reports.every((report) => report.stamp === stamp);
+}
+
+/** The failure with the most attempts first. */
+export function failuresOf({ reports, automation }: Facts) {
+  return reports
+    .filter(({ held }) => held || !automation.deleting)
+    .flatMap(({ entry, failure }) => (failure ? [{ ref: entry.ref, ...failure }] : []))
+    .sort((a, b) => b.attempts - a.attempts);
+}
+
+const LISTED = 10;
+
+/** A message's list, cut short so that a thousand targets do not make a status of a megabyte. */
+export const joinSome = (items: readonly string[]): string => listSome(items, LISTED, "; ");
+
+export interface Finding {
+  status: "True" | "False" | "Unknown";
+  reason: string;
+  message: string;
+}
+
+/** One row of a condition's table. It applies if it has something to say. */
+export type Row = [
+  reason: string,
+  status: Finding["status"],
+  message: (facts: Facts) => string | false | undefined,
+];
+
+export function firstFinding(rows: readonly Row[], facts: Facts): Finding | undefined {
+  for (const [reason, status, explain] of rows) {
+    const message = explain(facts);
+    if (message) return { status, reason, message };
+  }
+  return undefined;
+}

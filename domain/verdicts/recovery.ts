@@ -1,0 +1,88 @@
+import { passes } from "../automation/conditions.ts";
+import type { AutomationStatus } from "../automation/status.ts";
+import { parseTime } from "../time.ts";
+import { nextVerdict } from "./next-verdict.ts";
+import type { Subject } from "./subject.ts";
+import type { StateView, Verdict } from "./verdict.ts";
+
+export interface Recovery {
+  state: StateView;
+  now: number;
+  /** The last moment at which Redis may have lost data: a dropped connection, a flush, or our own start. */
+  lossAt: number;
+}
+
+/**
+ * From when a report is surely newer than something that the cluster dates to a whole second. Within that
+ * second, and when the writer's clock was ahead, a report is newer if Redis accepted it after the loss.
+ */
+export function trustedFrom(wholeSecond: number, { now, lossAt }: Omit<Recovery, "state">): number {
+  return Math.min(wholeSecond + 1_000, Math.max(lossAt, wholeSecond <= now ? wholeSecond : 0));
+}
+
+/** Status has seen a flip that the verdict has not, so Redis has gone back in time. */
+export const isBehindStatus = (verdict: Verdict, status: AutomationStatus): boolean =>
+  (status.transition ?? 0) > verdict.transition;
+
+/** Where to start when Redis has no verdict, or an outdated one: from what status last said. */
+export function verdictFromStatus(subject: Subject, status: AutomationStatus, recovery: Recovery): Verdict {
+  const { matching, presumed, pending, stage, drill, observedState: known = {} } = status;
+  const flippedAt = parseTime(status.lastTransition?.time);
+  const wait = pending?.matching ? subject.forMs : subject.clearForMs;
+  // Also keys with no reading yet: an older file can hold their reports as jobs that are still to run.
+  const labels = [...subject.when, ...subject.until]
+    .map(({ label }) => label)
+    .filter((label) => presumed || Object.hasOwn(known, label));
+  return {
+    uid: subject.uid,
+    generation: subject.generation,
+    inForce: subject.inForce,
+    revision: 0,
+    changedAt: recovery.now,
+    matching,
+    presumed,
+    transition: status.transition ?? 0,
+    flips: [],
+    known,
+    absent: [],
+    missing: [],
+    signature: "",
+    trend: pending && {
+      holds: pending.matching,
+      since: (parseTime(pending.at) ?? 0) - wait,
+      inherited: true,
+    },
+    stage: stage && { holding: stage.holding, since: parseTime(stage.since) ?? recovery.now },
+    drill: drill && { expiresAt: parseTime(drill.expiresAt) ?? 0, matchingBefore: drill.matchingBefore },
+    doubt:
+      flippedAt === undefined
+        ? undefined
+        : { labels, before: trustedFrom(flippedAt, recovery), agreed: presumed ? undefined : known },
+    // A staged release that is under way explains the claims that are still to be let go.
+    endedAt: stage && !matching ? recovery.now : undefined,
+  };
+}
+
+/** Whether a claim made at this time could be one that Redis has forgotten. */
+export const cannotExplainClaim = (verdict: Verdict, trusted: number): boolean =>
+  verdict.inForce && !verdict.matching && (verdict.endedAt ?? -1) < trusted;
+
+/** A target names this Automation and Redis does not know why: it matches until a newer report ends it. */
+export function withForgottenClaim(subject: Subject, verdict: Verdict, trusted: number, recovery: Recovery) {
+  const { state, now } = recovery;
+  const wouldEnd = [
+    ...subject.when.filter((test) => passes(test, state(test.provider, test.key)?.value) === false),
+    ...subject.until,
+  ];
+  const labels = wouldEnd.map(({ label }) => label);
+  const stillAgreed = Object.entries(verdict.doubt?.agreed ?? {}).filter(
+    ([label]) => !labels.includes(label),
+  );
+  const doubt = {
+    labels: [...labels, ...(verdict.doubt?.labels ?? [])],
+    before: Math.max(trusted, verdict.doubt?.before ?? 0),
+    agreed: Object.fromEntries(stillAgreed),
+  };
+  const next = nextVerdict(subject, { ...verdict, doubt }, { state, now, presumeMatching: true });
+  return next.matching ? next : { ...next, endedAt: Math.max(now, trusted) };
+}
