@@ -1,0 +1,114 @@
+import type { Action } from "../automation/action-schema.ts";
+import { type Automation, isInForce } from "../automation/automation.ts";
+import type { Occurrence, SendProgress } from "../automation/occurrences.ts";
+import { mayAct } from "../automation/trust.ts";
+import { parseTime } from "../time.ts";
+import type { Verdict } from "../verdicts/verdict.ts";
+import { digestOf } from "./digest.ts";
+import { edgeActionsOf, isOpen, type Outcome, sendsOf, TRANSITION_BUDGET_MS } from "./progress.ts";
+
+/** What this install lets an Automation send. */
+export interface SendPolicy {
+  dryRun: boolean;
+  trustedNamespaces: readonly string[];
+}
+
+/** One action of an occurrence. `action` is absent if the spec no longer has it. */
+interface Slot {
+  index: number;
+  send: SendProgress;
+  action: Action | undefined;
+}
+
+type Planned = Occurrence & { sends: SendProgress[] };
+
+export type Step =
+  | { kind: "wait"; until?: number }
+  | { kind: "settle"; occurrence: Planned; outcomes: (Slot & { outcome: Outcome })[] }
+  | ({ kind: "send"; occurrence: Planned } & Slot & { action: Action });
+
+const isNotification = ({ type }: SendProgress) => type.startsWith("notification.");
+const skipped = (reason: string): Outcome => ({ status: "Skipped", reason });
+
+/**
+ * The next thing to do for the oldest transition. `settle` stores outcomes that need no send; with none
+ * it only removes the occurrence. `runner` names the caller: its own mark is not the trace of a crash.
+ */
+export function nextStep(automation: Automation, policy: SendPolicy, now: number, runner?: string): Step {
+  const [stored] = automation.status.occurrences ?? [];
+  if (!stored || (!automation.spec && !automation.deleting)) return { kind: "wait" };
+
+  const flippedAgain = (automation.status.transition ?? 0) > stored.transition;
+  const neverFires = !isInForce(automation) || (flippedAgain && stored.levels === "Pending");
+  const sends = neverFires ? (stored.sends ?? []) : sendsOf(automation.spec, stored);
+  const occurrence = { ...stored, sends };
+  const actions = new Map(edgeActionsOf(automation.spec, stored).map((action) => [digestOf(action), action]));
+  const open = sends
+    .map((send, index) => ({ index, send, action: actions.get(send.digest) }))
+    .filter(({ send }) => isOpen(send));
+  const isReleased = ({ send }: Slot) =>
+    send.retry !== undefined ||
+    (stored.levels === "Staging" ? isNotification(send) : stored.levels !== "Pending");
+
+  /** Why this action is not, or no longer, to be sent. */
+  function obstacle(slot: Slot): string | undefined {
+    const { send, action } = slot;
+    if (!isInForce(automation)) return "the Automation is no longer in force";
+    if (!action) return "the action was edited or removed after the transition";
+    if (send.retry && flippedAgain) return "the condition has changed again";
+    if (send.retry && now >= (parseTime(send.retry.until) ?? 0))
+      return "it stayed unreachable for 15 minutes";
+    if (!isReleased(slot)) {
+      return flippedAgain ? "the condition changed again before the last stage" : undefined;
+    }
+    if (policy.dryRun) return "dry run: this action was not sent";
+    if (occurrence.matching && !isNotification(send)) {
+      if (flippedAgain) return "the condition ended before this action was sent";
+      if (occurrence.levels === "Failed") return `target ${occurrence.failedTarget} could not be set`;
+    }
+    if (!send.retry && (occurrence.spentMs ?? 0) >= TRANSITION_BUDGET_MS) {
+      return "earlier actions used up this transition's 60s";
+    }
+    const { namespace } = automation;
+    if (mayAct(action, namespace, policy.trustedNamespaces)) return undefined;
+    return `namespace ${namespace} is not in REACTOR_TRUSTED_NAMESPACES (rbac.trustedNamespaces)`;
+  }
+
+  const outcomes = open.flatMap((slot) => {
+    const { begun, retry } = slot.send;
+    if (begun && begun.by !== runner) return [{ ...slot, outcome: UNKNOWN_OUTCOME }];
+    const reason = obstacle(slot);
+    if (reason === undefined) return [];
+    const outcome: Outcome = retry
+      ? { status: "Failed", reason: `${retry.cause}; gave up: ${reason}` }
+      : skipped(reason);
+    return [{ ...slot, outcome }];
+  });
+  if (outcomes.length > 0 || open.length === 0) return { kind: "settle", occurrence, outcomes };
+
+  const dueAt = ({ send }: Slot) => parseTime(send.retry?.at) ?? 0;
+  const [next] = open.filter(isReleased).sort((a, b) => dueAt(a) - dueAt(b));
+  if (!next?.action) return { kind: "wait" };
+  return dueAt(next) > now
+    ? { kind: "wait", until: dueAt(next) }
+    : { kind: "send", occurrence, ...next, action: next.action };
+}
+
+const UNKNOWN_OUTCOME: Outcome = {
+  status: "Failed",
+  reason: "outcome unknown: Reactor was interrupted while sending this action, which is not safe to repeat",
+  attempts: 1,
+};
+
+/**
+ * The verdict hears of a flip before status does, and during an outage of the API server long before.
+ * What becomes of an occurrence that still waits for its levels is for status to say.
+ */
+export function withLatestFlip(automation: Automation, verdict: Verdict | undefined): Automation {
+  const { uid, status } = automation;
+  if (verdict?.uid !== uid || status.occurrences?.[0]?.levels === "Pending") return automation;
+  return {
+    ...automation,
+    status: { ...status, transition: Math.max(verdict.transition, status.transition ?? 0) },
+  };
+}

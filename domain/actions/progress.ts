@@ -1,0 +1,67 @@
+import type { Action } from "../automation/action-schema.ts";
+import { isEdgeAction } from "../automation/action-types.ts";
+import type { EdgeActionStatus, Occurrence, SendProgress } from "../automation/occurrences.ts";
+import type { AutomationSpec } from "../automation/spec.ts";
+import type { AutomationStatus } from "../automation/status.ts";
+import { formatTime, parseTime } from "../time.ts";
+import { digestOf } from "./digest.ts";
+
+export const TRANSITION_BUDGET_MS = 60_000;
+const UNREACHED_PATIENCE_MS = 15 * 60_000;
+const LONGEST_BACKOFF_MS = 30_000;
+
+/** What came of one action, before it is dated. */
+export interface Outcome extends Pick<EdgeActionStatus, "status" | "reason" | "destination" | "attempts"> {
+  /** No connection was made, so it is tried again. */
+  unreached?: boolean;
+}
+
+export type ActionStatus = Pick<AutomationStatus, "occurrences" | "edgeActions">;
+
+export const edgeActionsOf = (spec: AutomationSpec | undefined, { matching }: Occurrence): Action[] =>
+  ((matching ? spec?.actions : spec?.onExit) ?? []).filter(isEdgeAction);
+
+/** The list is fixed by the first write. An action added after that belongs to a later transition. */
+export const sendsOf = (spec: AutomationSpec | undefined, occurrence: Occurrence): SendProgress[] =>
+  occurrence.sends ??
+  edgeActionsOf(spec, occurrence).map((action) => ({ type: action.type, digest: digestOf(action) }));
+
+export const isOpen = ({ result, retry }: SendProgress): boolean => !result || retry !== undefined;
+
+/** The send with this outcome added to what earlier rounds did. */
+export function concluded(send: SendProgress, outcome: Outcome, onExit: boolean, now: number): SendProgress {
+  const attempts = (send.result?.attempts ?? 0) + (outcome.attempts ?? 0);
+  const retry = outcome.unreached ? nextRetry(send, outcome.reason ?? "", attempts, now) : undefined;
+  const result: EdgeActionStatus = {
+    type: send.type,
+    status: outcome.status,
+    reason: retry ? `${retry.cause}; trying again until ${retry.until}` : outcome.reason,
+    destination: outcome.destination ?? send.begun?.destination ?? send.result?.destination,
+    attempts: attempts || undefined,
+    onExit: onExit || undefined,
+    time: formatTime(now),
+  };
+  return { type: send.type, digest: send.digest, result, retry };
+}
+
+function nextRetry(send: SendProgress, cause: string, attempts: number, now: number): SendProgress["retry"] {
+  const until = parseTime(send.retry?.until) ?? now + UNREACHED_PATIENCE_MS;
+  const backoff = Math.min(1_000 * 2 ** (attempts - 1), LONGEST_BACKOFF_MS);
+  // Times are stored in whole seconds; rounding down could make the wait nothing.
+  const at = Math.ceil((now + backoff) / 1_000) * 1_000;
+  return { at: formatTime(Math.min(at, until)), until: formatTime(until), cause };
+}
+
+/** Status with this occurrence's progress: its results show once each action has one, and it goes when done. */
+export function withProgress(status: ActionStatus, occurrence: Occurrence): ActionStatus {
+  const { sends = [], transition } = occurrence;
+  const results = sends.flatMap(({ result }) => result ?? []);
+  const occurrences = (status.occurrences ?? []).flatMap((stored) => {
+    if (stored.transition !== transition) return [stored];
+    return sends.some(isOpen) ? [occurrence] : [];
+  });
+  return {
+    occurrences: occurrences.length > 0 ? occurrences : undefined,
+    edgeActions: results.length > 0 && results.length === sends.length ? results : status.edgeActions,
+  };
+}
