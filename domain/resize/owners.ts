@@ -1,0 +1,27 @@
+import type { KubeObject } from "../resources/object.ts";
+
+/**
+ * `Kind/namespace/name` of what is at the top of a pod's controller references: its workload, or else
+ * the ReplicaSet or the pod that a workload has left behind. Resizing has one job for each.
+ */
+export type OwnerRef = string;
+
+export function controllerOf({ metadata }: KubeObject, namespace = metadata.namespace): OwnerRef | undefined {
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  // Other groups have kinds of the same names.
+  const kind = owner?.apiVersion.startsWith("apps/")
+    ? owner.kind
+    : `${owner?.kind}.${owner?.apiVersion.split("/")[0]}`;
+  return owner && `${kind}/${namespace}/${owner.name}`;
+}
+
+export const parentOf = (pod: KubeObject, namespace = pod.metadata.namespace): OwnerRef =>
+  controllerOf(pod, namespace) ?? `Pod/${namespace}/${pod.metadata.name}`;
+
+export function splitOwner(ref: OwnerRef): { kind: string; namespace: string; name: string } {
+  const [kind = "", namespace = "", name = ""] = ref.split("/");
+  return { kind, namespace, name };
+}
+
+export const isWorkload = (ref: OwnerRef): boolean =>
+  ["Deployment", "StatefulSet"].includes(splitOwner(ref).kind);
