@@ -1,0 +1,114 @@
+import {
+  type Automation,
+  type AutomationId,
+  isReadable,
+  type ReadableAutomation,
+  readAutomation,
+  splitId,
+} from "../../domain/automation/automation.ts";
+import { intentsOf } from "../../domain/automation/intents.ts";
+import { RELEASE_FINALIZER } from "../../domain/resources/names.ts";
+import type { KubeObject } from "../../domain/resources/object.ts";
+import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
+import { Multimap } from "../multimap.ts";
+import type { CallOptions, KubeClient } from "./client.ts";
+import { Informer, type WatchDeps } from "./informer.ts";
+import { AUTOMATIONS, pathOf } from "./paths.ts";
+
+type Listener = (current: Automation | undefined, previous: Automation | undefined) => void;
+
+export function automationPath(id: AutomationId): string {
+  const { namespace, name } = splitId(id);
+  return pathOf(AUTOMATIONS, namespace, name);
+}
+
+/** The patch that adds or removes Reactor's finalizer, and keeps everyone else's. */
+export function finalizerPatch({ finalizers, resourceVersion }: Automation, present: boolean) {
+  const others = finalizers.filter((name) => name !== RELEASE_FINALIZER);
+  return { metadata: { resourceVersion, finalizers: present ? [...others, RELEASE_FINALIZER] : others } };
+}
+
+/** The watched Automations, indexed by what they target, and the ways to read and write one. */
+export class Automations {
+  readonly synced: Promise<void>;
+  readonly #kube: KubeClient;
+  readonly #namespace?: string;
+  readonly #informer: Informer<Automation>;
+  /** By the refs that they name and the kinds that they select. */
+  readonly #byTarget = new Multimap<string, AutomationId>();
+  readonly #listeners: Listener[] = [];
+
+  constructor(deps: WatchDeps, namespace: string | undefined) {
+    this.#kube = deps.kube;
+    this.#namespace = namespace;
+    this.#informer = new Informer<Automation>(deps, {
+      path: pathOf(AUTOMATIONS, namespace),
+      project: readAutomation,
+      onChange: (current, previous) => {
+        const id = (current ?? previous)?.id ?? "";
+        if (current?.spec !== previous?.spec)
+          this.#byTarget.move(id, indexKeys(previous), indexKeys(current));
+        for (const listener of this.#listeners) listener(current, previous);
+      },
+    });
+    this.synced = this.#informer.synced;
+  }
+
+  onChange(listener: Listener): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Whether this Reactor is responsible for it. */
+  covers(id: AutomationId): boolean {
+    return this.#namespace === undefined || splitId(id).namespace === this.#namespace;
+  }
+
+  get(id: AutomationId): Automation | undefined {
+    return this.#informer.get(id);
+  }
+
+  all(): Automation[] {
+    return [...this.#informer.values()];
+  }
+
+  readable(): ReadableAutomation[] {
+    return this.all().filter(isReadable);
+  }
+
+  /** Those that name this target, or select among its kind. */
+  interestedIn(ref: TargetRef): AutomationId[] {
+    return [...this.#byTarget.get(ref), ...this.#byTarget.get(addressOf(ref).kind)];
+  }
+
+  async readLive(id: AutomationId, options?: CallOptions): Promise<Automation | undefined> {
+    const object = await this.#kube.find(automationPath(id), options);
+    return object && this.#remember(id, object);
+  }
+
+  /** Merges fields into status, on condition that the Automation is unchanged. Null removes a field. */
+  async patchStatus(
+    { id, resourceVersion }: Automation,
+    status: Record<string, unknown>,
+  ): Promise<Automation> {
+    const body = { metadata: { resourceVersion }, status };
+    return this.#remember(id, await this.#kube.patch(`${automationPath(id)}/status`, body));
+  }
+
+  async setFinalizer(automation: Automation, present: boolean, options?: CallOptions): Promise<Automation> {
+    const { id } = automation;
+    const patch = finalizerPatch(automation, present);
+    return this.#remember(id, await this.#kube.patch(automationPath(id), patch, options));
+  }
+
+  #remember(id: AutomationId, object: KubeObject): Automation {
+    const automation = readAutomation(object, this.get(id));
+    this.#informer.refresh(id, automation);
+    return automation;
+  }
+}
+
+function indexKeys(automation: Automation | undefined): string[] {
+  if (!automation || !isReadable(automation)) return [];
+  const { named, selectedKinds } = intentsOf(automation);
+  return [...named.keys(), ...selectedKinds];
+}

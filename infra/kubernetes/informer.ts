@@ -1,0 +1,178 @@
+import { isOlderVersion, type KubeObject } from "../../domain/resources/object.ts";
+import { type Log, messageOf } from "../log.ts";
+import { sleep } from "../sleep.ts";
+import type { Availability } from "./availability.ts";
+import type { KubeClient } from "./client.ts";
+import { errorFromAnswer, hasStatus, KubeError } from "./errors.ts";
+
+/** What every informer of a process shares. */
+export interface WatchDeps {
+  kube: KubeClient;
+  availability: Availability;
+  log: Log;
+  signal: AbortSignal;
+  /** A watch that has gone silent is replaced within two of these. */
+  resyncMs: number;
+}
+
+export interface Versioned {
+  uid: string;
+  resourceVersion: string;
+}
+
+export interface InformerOptions<T, Raw> {
+  path: string;
+  labelSelector?: string;
+  /** Keeps only the fields that are needed. `known` is the cached version, if there is one. */
+  project(object: Raw, known?: T): T;
+  onChange?(current: T | undefined, previous: T | undefined): void;
+  /** A kind that may be forbidden or not installed. It then counts as synced and empty, and is tried again. */
+  optional?: boolean;
+}
+
+const RETRY_MS = 1_000;
+const SHORTEST_WATCH_SECONDS = 5;
+
+export const objectKey = (namespace: string | undefined, name: string): string =>
+  namespace === undefined ? name : `${namespace}/${name}`;
+
+/**
+ * A cache of one collection, by `namespace/name`. The library's informer stays dead after the API server
+ * restarts, never notices a silent watch, and keeps whole objects.
+ */
+export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> {
+  /** Resolves after the first list. */
+  readonly synced: Promise<void>;
+  /** Why an optional kind cannot be listed. While this is set, absence from the cache means nothing. */
+  unavailable?: string;
+  readonly #deps: WatchDeps;
+  readonly #options: InformerOptions<T, Raw>;
+  readonly #items = new Map<string, T>();
+  #markSynced = () => {};
+
+  constructor(deps: WatchDeps, options: InformerOptions<T, Raw>) {
+    this.#deps = deps;
+    this.#options = options;
+    this.synced = new Promise((resolve) => {
+      this.#markSynced = resolve;
+    });
+    void this.#run();
+  }
+
+  get(key: string): T | undefined {
+    return this.#items.get(key);
+  }
+
+  values(): IterableIterator<T> {
+    return this.#items.values();
+  }
+
+  /** Takes a newer version from a live read or our own write. It never adds: that could undo a deletion. */
+  refresh(key: string, item: T): void {
+    const known = this.#items.get(key);
+    if (known?.uid === item.uid && isOlderVersion(known.resourceVersion, item.resourceVersion)) {
+      this.#set(key, item);
+    }
+  }
+
+  #set(key: string, item: T | undefined): void {
+    const previous = this.#items.get(key);
+    if (item) this.#items.set(key, item);
+    else this.#items.delete(key);
+    if (item || previous) this.#options.onChange?.(item, previous);
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#deps;
+    for (let lastError: string | undefined; !signal.aborted; ) {
+      try {
+        let version = await this.#list();
+        lastError = undefined;
+        while (!signal.aborted) version = await this.#watch(version);
+      } catch (error) {
+        if (signal.aborted) return;
+        await this.#recover(error, messageOf(error) !== lastError);
+        lastError = messageOf(error);
+      }
+    }
+  }
+
+  async #recover(error: unknown, isNew: boolean): Promise<void> {
+    const { availability, log, signal, resyncMs } = this.#deps;
+    const { path, optional } = this.#options;
+    if (hasStatus(error, 410) || (await availability.waitedOut(error))) return;
+    if (!optional || !hasStatus(error, 403, 404)) {
+      if (isNew) log.warn({ path, error: messageOf(error) }, "cannot watch; trying again");
+      return sleep(RETRY_MS, signal);
+    }
+    if (isNew) log.info({ path, error: error.message }, "not watching this kind");
+    this.unavailable = error.message;
+    for (const key of [...this.#items.keys()]) this.#set(key, undefined);
+    this.#markSynced();
+    return sleep(2 * resyncMs, signal);
+  }
+
+  async #list(): Promise<string> {
+    const { path, labelSelector, project } = this.#options;
+    const listed = new Map<string, T>();
+    const onPage = (objects: Raw[]) => {
+      for (const object of objects) listed.set(keyOf(object), project(object, this.get(keyOf(object))));
+    };
+    const { kube, signal } = this.#deps;
+    const version = await kube.eachPage(path, onPage, { query: { labelSelector }, signal });
+    this.unavailable = undefined;
+    for (const [key, item] of listed) {
+      if (this.get(key)?.resourceVersion !== item.resourceVersion) this.#set(key, item);
+    }
+    for (const key of [...this.#items.keys()]) if (!listed.has(key)) this.#set(key, undefined);
+    this.#markSynced();
+    return version;
+  }
+
+  /** Follows changes until the server ends the watch, and gives the version to go on from. */
+  async #watch(from: string): Promise<string> {
+    const { kube, signal, resyncMs } = this.#deps;
+    const seconds = Math.max(SHORTEST_WATCH_SECONDS, Math.ceil((2 * resyncMs) / 1_000));
+    const query = {
+      watch: "true",
+      allowWatchBookmarks: "true",
+      resourceVersion: from,
+      timeoutSeconds: String(seconds),
+      labelSelector: this.#options.labelSelector,
+    };
+    let version = from;
+    let partial = "";
+    const onChunk = (chunk: string) => {
+      const lines = (partial + chunk).split("\n");
+      partial = lines.pop() ?? "";
+      for (const line of lines) version = this.#apply(JSON.parse(line));
+    };
+    const startedAt = performance.now();
+    try {
+      await kube.stream(this.#options.path, onChunk, { query, signal, timeoutMs: seconds * 1_000 + 3_000 });
+    } catch (error) {
+      const wentSilent = error instanceof KubeError && error.timedOut;
+      if (!wentSilent) throw error;
+    }
+    // A server that closes every watch at once must not be hammered.
+    if (performance.now() - startedAt < RETRY_MS) await sleep(RETRY_MS, signal);
+    return version;
+  }
+
+  #apply({ type, object }: { type: string; object: Raw }): string {
+    if (type === "ERROR")
+      throw errorFromAnswer((object as { code?: number }).code ?? 410, JSON.stringify(object));
+    const { uid, resourceVersion } = object.metadata;
+    if (type === "BOOKMARK") return resourceVersion;
+
+    const key = keyOf(object);
+    const known = this.get(key);
+    if (type === "DELETED") this.#set(key, undefined);
+    else if (known?.uid !== uid || !isOlderVersion(resourceVersion, known.resourceVersion)) {
+      this.#set(key, this.#options.project(object, known));
+    }
+    return resourceVersion;
+  }
+}
+
+const keyOf = ({ metadata }: KubeObject) => objectKey(metadata.namespace, metadata.name);

@@ -1,0 +1,28 @@
+import { API_VERSION } from "../../domain/resources/names.ts";
+import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
+import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
+
+export interface ResourceType {
+  apiVersion: string;
+  plural: string;
+}
+
+export const AUTOMATIONS: ResourceType = { apiVersion: API_VERSION, plural: "automations" };
+export const PODS: ResourceType = { apiVersion: "v1", plural: "pods" };
+export const NAMESPACES: ResourceType = { apiVersion: "v1", plural: "namespaces" };
+
+/** The path of a collection, or of one object in it. */
+export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string, name?: string): string {
+  const root = apiVersion.includes("/") ? "/apis" : "/api";
+  const scope = namespace === undefined ? "" : `/namespaces/${segment(namespace)}`;
+  return `${root}/${apiVersion}${scope}/${plural}${name === undefined ? "" : `/${segment(name)}`}`;
+}
+
+export function targetPath(ref: TargetRef): string {
+  const { kind, namespace, name } = addressOf(ref);
+  return pathOf(TARGET_KINDS[kind], namespace, name);
+}
+
+/** Names come from users' specs and must stay one segment. The server decodes `%2F`, so that is escaped twice. */
+const segment = (name: string) =>
+  /^\.*$/.test(name) ? `%25${name}` : encodeURIComponent(name).replaceAll("%2F", "%252F");

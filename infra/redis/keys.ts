@@ -1,0 +1,23 @@
+import { redisKey } from "./connection.ts";
+
+/** Where the core keeps things. Values are JSON. `docs/architecture.md` describes each. */
+export const KEYS = {
+  /** BullMQ's keys for the `state-changes` queue start with this. */
+  reports: redisKey("state-changes"),
+  epoch: redisKey("epoch"),
+  version: redisKey("ledger-version"),
+  turn: redisKey("ledger-turn"),
+  providers: redisKey("providers"),
+  readings: (provider: string) => redisKey(`readings:${provider}`),
+  overrides: redisKey("overrides"),
+  subjects: redisKey("subjects"),
+  verdicts: redisKey("verdicts"),
+  index: (topic: string) => redisKey(`index:${topic}`),
+  deleted: (uid: string) => redisKey(`deleted:${uid}`),
+  claims: redisKey("claims"),
+  outcomes: redisKey("outcomes"),
+  renewals: redisKey("renewals"),
+  notices: (id: string) => redisKey(`notices:${id}`),
+  published: redisKey("published"),
+  timeline: redisKey("timeline"),
+};

@@ -1,0 +1,108 @@
+import type { RetryPolicy } from "../../domain/arbitration/budget.ts";
+import { parsed, refused } from "../../domain/parsed.ts";
+import { LOG_FORMATS, LOG_LEVELS, type LogSettings } from "../log.ts";
+import { UsageError } from "../usage-error.ts";
+import { type Address, type Environment, type Secret, SettingsReader } from "./reader.ts";
+
+/** Reads settings from the environment, and stops with every fault at once. */
+export function readSettings<T>(
+  read: (reader: SettingsReader) => T,
+  environment: Environment = process.env,
+): T {
+  const reader = new SettingsReader(environment);
+  const settings = read(reader);
+  const faults = [...new Set(reader.faults)];
+  if (faults.length === 1) throw new UsageError(`${faults[0]}.`);
+  if (faults.length > 1) {
+    throw new UsageError([`${faults.length} settings are wrong:`, ...faults].join("\n  "));
+  }
+  return settings;
+}
+
+export function readLogSettings(reader: SettingsReader): LogSettings {
+  return {
+    level: reader.choice("LOG_LEVEL", LOG_LEVELS, "info"),
+    format: reader.choice("LOG_FORMAT", LOG_FORMATS, process.stdout.isTTY ? "console" : "json"),
+  };
+}
+
+export interface AdminSettings {
+  address: Address;
+  password?: Secret;
+}
+
+export function readAdminSettings(reader: SettingsReader): AdminSettings {
+  return {
+    address: reader.address("REACTOR_ADMIN_ADDR", { host: "127.0.0.1", port: 8081 }),
+    password: reader.secret("REACTOR_ADMIN_PASSWORD"),
+  };
+}
+
+export interface WorkerSettings {
+  kubeconfig?: string;
+  watchNamespace?: string;
+  trustedNamespaces: string[];
+  selectorSkipNamespaces: string[];
+  detectHpa: boolean;
+  dryRun: boolean;
+  /** `resize` implies `guards`. */
+  guards: boolean;
+  resize: boolean;
+  retry: RetryPolicy;
+  resyncMs: number;
+  concurrency: number;
+  maxObservationAgeMs(provider: string): number | undefined;
+}
+
+const MAX_AGE_SUFFIX = "_MAX_OBSERVATION_AGE";
+
+const NAMESPACE = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+
+/** The API server lists a namespace that cannot exist as empty, so a worker would be ready and do nothing. */
+function readNamespaces(reader: SettingsReader) {
+  const watchNamespace = reader.parse("WATCH_NAMESPACE", undefined, (text) =>
+    NAMESPACE.test(text)
+      ? parsed(text)
+      : refused(`is "${text}", but must be the name of one namespace, or unset for all`),
+  );
+  const trustedNamespaces = reader.list("REACTOR_TRUSTED_NAMESPACES", ["*"]);
+  for (const entry of trustedNamespaces.filter((name) => name !== "*" && !NAMESPACE.test(name)))
+    reader.fault(
+      "REACTOR_TRUSTED_NAMESPACES",
+      `has the entry "${entry}", which is neither a namespace nor *`,
+    );
+  return { watchNamespace, trustedNamespaces };
+}
+
+export function readWorkerSettings(reader: SettingsReader): WorkerSettings {
+  const resize = reader.boolean("REACTOR_RESIZE");
+  const maxAges = new Map(
+    reader.namesEndingWith(MAX_AGE_SUFFIX).map((name) => {
+      const unbounded = /^0+[a-z]*$/i.test(reader.text(name) ?? "");
+      return [name, unbounded ? undefined : reader.duration(name, undefined, Infinity)];
+    }),
+  );
+  return {
+    kubeconfig: reader.text("KUBECONFIG"),
+    ...readNamespaces(reader),
+    selectorSkipNamespaces: reader.list("REACTOR_SELECTOR_SKIP_NAMESPACES", [
+      "kube-*",
+      "longhorn-system",
+      "flux-system",
+      "argocd",
+    ]),
+    detectHpa: reader.boolean("REACTOR_DETECT_HPA"),
+    dryRun: reader.boolean("REACTOR_DRY_RUN"),
+    guards: reader.boolean("REACTOR_GUARDS") || resize,
+    resize,
+    retry: {
+      baseMs: reader.duration("REACTOR_RETRY_BASE", 2_000),
+      attempts: reader.count("REACTOR_RETRY_ATTEMPTS", 5),
+      releaseRestMs: reader.duration("REACTOR_RELEASE_RETRY_INTERVAL", 300_000),
+    },
+    resyncMs: reader.duration("REACTOR_RESYNC_INTERVAL", 15_000),
+    concurrency: reader.count("REACTOR_CONCURRENCY", 16),
+    maxObservationAgeMs: (provider) =>
+      maxAges.get(provider.toUpperCase().replaceAll("-", "_") + MAX_AGE_SUFFIX),
+  };
+}
