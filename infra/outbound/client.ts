@@ -1,0 +1,130 @@
+import { type ClientRequest, request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { type Allowlist, destinationRefusal, originOf } from "../../domain/actions/allowlist.ts";
+import type { HeaderMap } from "../../domain/actions/endpoint.ts";
+import { ActionFailure } from "../../domain/actions/failure.ts";
+import { USER_AGENT } from "../version.ts";
+import type { Answer } from "./answer.ts";
+import { lookupAboveFloor, type Resolver } from "./lookup.ts";
+
+export interface OutboundRequest {
+  url: URL;
+  method: string;
+  headers: HeaderMap;
+  body: string;
+  timeoutMs: number;
+}
+
+/** Gives the answer whatever its status, and throws an `ActionFailure` if there is none. */
+export type Outbound = (request: OutboundRequest) => Promise<Answer>;
+
+const CONNECT_TIMEOUT_MS = 5_000;
+export const MAX_ANSWER_BYTES = 64 * 1024;
+
+/** `Host` would reach a site that the allowlist does not name; the others frame the request. */
+const RESERVED_HEADERS = ["host", "content-length", "transfer-encoding", "connection", "upgrade", "trailer"];
+
+const NETWORK_ERRORS = new Map([
+  ["ECONNREFUSED", "connection refused"],
+  ["ECONNRESET", "connection reset"],
+  ["EPIPE", "connection reset"],
+  ["EHOSTUNREACH", "host unreachable"],
+  ["ENETUNREACH", "network unreachable"],
+  ["ENOTFOUND", "no such host"],
+  ["EAI_AGAIN", "no DNS answer"],
+  ["ETIMEDOUT", "timed out"],
+]);
+
+/** The only way out for an edge action. It follows no redirect, uses no proxy and shares no connection. */
+export function createOutbound(allowlist: Allowlist, resolver?: Resolver): Outbound {
+  const lookup = lookupAboveFloor(resolver);
+  return async ({ url, method, headers, body, timeoutMs }) => {
+    const refusal = destinationRefusal(allowlist, url);
+    if (refusal) throw new ActionFailure(refusal);
+    const payload = Buffer.from(body);
+    const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, {
+      method,
+      headers: wireHeaders(headers, method === "GET" && body === "" ? undefined : payload.length),
+      lookup,
+      agent: false,
+      rejectUnauthorized: true,
+    });
+    const deadline = setTimeout(
+      () => request.destroy(new ActionFailure("timed out", "transient")),
+      timeoutMs,
+    );
+    try {
+      const response = await exchange(request, url, payload);
+      return {
+        url,
+        status: response.statusCode ?? 0,
+        headers: response.headers,
+        body: await readStart(response),
+      };
+    } finally {
+      clearTimeout(deadline);
+      request.destroy();
+    }
+  };
+}
+
+function wireHeaders(headers: HeaderMap, length: number | undefined): Record<string, string> {
+  const own = [...headers]
+    .filter(([name]) => !RESERVED_HEADERS.includes(name))
+    // Node writes a header's characters as single bytes.
+    .map(([name, value]) => [name, Buffer.from(value).toString("latin1")]);
+  return {
+    ...Object.fromEntries(own),
+    "user-agent": USER_AGENT,
+    ...(length === undefined ? {} : { "content-length": String(length) }),
+  };
+}
+
+function exchange(request: ClientRequest, url: URL, payload: Buffer): Promise<IncomingMessage> {
+  let phase: "dialling" | "handshake" | "sent" = "dialling";
+  const connecting = setTimeout(
+    () => request.destroy(new ActionFailure("timed out while connecting", "transient")),
+    CONNECT_TIMEOUT_MS,
+  );
+  const enter = (next: typeof phase) => {
+    phase = next;
+    if (next === "sent") clearTimeout(connecting);
+  };
+  request.once("socket", (socket) => {
+    socket.once("connect", () => enter(url.protocol === "https:" ? "handshake" : "sent"));
+    socket.once("secureConnect", () => enter("sent"));
+  });
+
+  /** Only an error's code is used: its message can quote the request. */
+  function explain(error: NodeJS.ErrnoException): ActionFailure {
+    const { code = "unknown error" } = error;
+    const known = error instanceof ActionFailure ? error.message : NETWORK_ERRORS.get(code);
+    const origin = originOf(url);
+    if (phase === "handshake" && !known) return new ActionFailure(`${origin}: TLS failed (${code})`);
+    const message = `${origin}: ${known ?? `request failed (${code})`}`;
+    if (error instanceof ActionFailure && error.kind === "final") return new ActionFailure(message);
+    return new ActionFailure(message, phase === "sent" ? "transient" : "unreached");
+  }
+
+  return new Promise<IncomingMessage>((resolve, reject) => {
+    request.on("response", resolve);
+    request.on("error", (error) => reject(explain(error)));
+    request.on("close", () => reject(explain(new ActionFailure("connection closed", "transient"))));
+    request.end(payload);
+  }).finally(() => clearTimeout(connecting));
+}
+
+/** The status has already decided the action, so a body that is endless or breaks off changes nothing. */
+function readStart(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  return new Promise((resolve) => {
+    const finish = () => resolve(Buffer.concat(chunks, Math.min(size, MAX_ANSWER_BYTES)).toString());
+    response.on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size >= MAX_ANSWER_BYTES) response.destroy();
+    });
+    response.on("error", finish).on("close", finish);
+  });
+}

@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { readUnifiState, type UnifiSample } from "../../domain/providers/unifi/state.ts";
+import { type Log, messageOf } from "../log.ts";
+import type { UnifiSettings } from "../settings/unifi.ts";
+import { withDeadline } from "./deadline.ts";
+import { ConsoleError } from "./errors.ts";
+import { ensureAlarmRule } from "./registration.ts";
+import { ConsoleSession, hasLogin } from "./session.ts";
+
+const REQUEST_TIMEOUT_MS = 10_000;
+const REGISTRATION_TIMEOUT_MS = 30_000;
+const VERSION = { tries: 3, pauseMs: 10_000, knownMajor: "10" };
+
+export interface UnifiSource {
+  /** One poll. `complete` is false when a request failed; it rejects when there is no key at all. */
+  read(): Promise<UnifiSample & { complete: boolean }>;
+  /** Never rejects. */
+  logVersion(): Promise<void>;
+  /** Never rejects. Two replicas must not run it at once. */
+  registerAlarmRule(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function createUnifiSource(settings: UnifiSettings, log: Log): UnifiSource {
+  const closing = new AbortController();
+  const session = new ConsoleSession(settings, settings.apiKey);
+  let known: readonly string[] = [];
+
+  async function ask(what: "devices" | "health"): Promise<{ records?: unknown; error?: unknown }> {
+    const request = (signal: AbortSignal) => session.read(signal, (client) => client.read(what));
+    return withDeadline(REQUEST_TIMEOUT_MS, closing.signal, request).then(
+      (records) => ({ records }),
+      (error) => ({ error }),
+    );
+  }
+
+  return {
+    async read() {
+      if (!settings.apiKey && !hasLogin(settings)) {
+        throw new ConsoleError(
+          "there are no credentials: set UNIFI_API_KEY, or UNIFI_USERNAME and UNIFI_PASSWORD",
+        );
+      }
+      const devices = await ask("devices");
+      const health = await ask("health");
+      const sample = readUnifiState({ devices: devices.records, health: health.records }, settings);
+      const failure = devices.error ?? health.error;
+      if (Object.keys(sample.state).length === 0) {
+        throw failure ?? new ConsoleError("the console's answers hold no state: check UNIFI_SITE");
+      }
+      if (failure) {
+        const request = devices.error ? "stat/device" : "stat/health";
+        log.warn({ request, error: messageOf(failure) }, "Part of a UniFi poll failed");
+      }
+      // Some last as long as a failover does, so each is logged when it begins.
+      const signals = sample.disagreements.filter((signal) => !known.includes(signal));
+      if (signals.length > 0) log.warn({ signals, wan: sample.state.wan }, "The console's signals disagree");
+      known = sample.disagreements;
+      return { ...sample, complete: !failure };
+    },
+
+    async logVersion() {
+      if (!settings.apiKey) return;
+      const own = new ConsoleSession(settings, settings.apiKey);
+      const request = (signal: AbortSignal) => own.once(signal, (client) => client.version());
+      for (let attempt = 1; !closing.signal.aborted; attempt++) {
+        try {
+          const version = await withDeadline(REQUEST_TIMEOUT_MS, closing.signal, request);
+          if (version?.split(".")[0] === VERSION.knownMajor)
+            return log.info({ version }, "Found UniFi Network");
+          return log.warn(
+            { version },
+            `Reactor knows UniFi Network ${VERSION.knownMajor}; keys may be missing`,
+          );
+        } catch (error) {
+          if (attempt === VERSION.tries)
+            return log.warn({ error: messageOf(error) }, "UniFi's version is unknown");
+          await sleep(VERSION.pauseMs, undefined, { signal: closing.signal }).catch(() => undefined);
+        }
+      }
+    },
+
+    async registerAlarmRule() {
+      const { registration } = settings;
+      if (!registration) return;
+      try {
+        const outcome = await withDeadline(REGISTRATION_TIMEOUT_MS, closing.signal, (signal) =>
+          ensureAlarmRule(settings, registration, signal),
+        );
+        log.info({ title: registration.ruleTitle, outcome }, "The UniFi alarm rule is in place");
+      } catch (error) {
+        log.warn({ error: messageOf(error) }, "The UniFi alarm rule was not registered; polling carries on");
+      }
+    },
+
+    async close() {
+      closing.abort();
+      await session.end();
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
+import { redisKey } from "../redis/connection.ts";
+import { ConsoleError } from "./errors.ts";
+
+const KEY = redisKey("unifi-write-turn");
+const RETRY_MS = 50;
+const RELEASE_IF_OURS = 'if redis.call("GET", KEYS[1]) == ARGV[1] then redis.call("DEL", KEYS[1]) end';
+
+const waitedTooLong = () => new ConsoleError("timed out behind other writes", { neverConnected: true });
+
+/** Runs work one piece at a time: in order within this process and, given Redis, across workers. */
+export class Turns {
+  readonly #redis?: Redis;
+  #line: Promise<unknown> = Promise.resolve();
+
+  constructor(redis?: Redis) {
+    this.#redis = redis;
+  }
+
+  /** After all that this process has begun, whatever other workers do. */
+  next<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#line.then(work);
+    this.#line = result.catch(() => undefined);
+    return result;
+  }
+
+  /** The time covers the wait too. Work whose time ran out while it waited never starts. */
+  exclusive<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const signal = AbortSignal.timeout(timeoutMs);
+    let started = false;
+    const result = this.next(async () => {
+      const holder = randomUUID();
+      try {
+        // The turn expires, so that a worker that dies does not keep it.
+        while (!signal.aborted && (await this.#redis?.set(KEY, holder, "PX", timeoutMs, "NX")) === null) {
+          await sleep(RETRY_MS);
+        }
+        if (signal.aborted) throw waitedTooLong();
+        started = true;
+        return await work(signal);
+      } finally {
+        void this.#redis?.eval(RELEASE_IF_OURS, 1, KEY, holder).catch(() => undefined);
+      }
+    });
+    const gaveUp = once(signal, "abort").then(() => (started ? result : Promise.reject(waitedTooLong())));
+    return Promise.race([result, gaveUp]);
+  }
+}
