@@ -1,0 +1,164 @@
+import { generateKeyPairSync, randomBytes } from "node:crypto";
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type ClusterAccess, Kube, kubeconfigFor } from "./kube.ts";
+import { freePort, LOOPBACK } from "./ports.ts";
+import { type Process, startProcess, temporaryFolder } from "./process.ts";
+import { ensurePrograms, findProgram } from "./programs.ts";
+
+export interface ClusterOptions {
+  /** Runs kube-controller-manager: with every controller, or with those named. */
+  controllers?: boolean | string[];
+  /** Records every request's metadata at `auditLogPath`. */
+  audit?: boolean;
+  /** More users. They have no permissions until a role is bound to them. */
+  users?: { name: string; token: string; groups?: string[] }[];
+  /** More flags for kube-apiserver. */
+  flags?: string[];
+}
+
+const AUDIT_POLICY = {
+  apiVersion: "audit.k8s.io/v1",
+  kind: "Policy",
+  omitStages: ["RequestReceived"],
+  rules: [{ level: "Metadata" }],
+};
+
+const toFlags = (values: Record<string, string | number | boolean>) =>
+  Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+
+/** A throwaway control plane on loopback: real etcd and kube-apiserver, and no nodes. */
+export async function startCluster(options: ClusterOptions = {}) {
+  await ensurePrograms(["etcd", "kube-apiserver"]);
+  const folder = temporaryFolder("cluster");
+  const file = (name: string) => join(folder.path, name);
+  const port = await freePort();
+  const url = `https://${LOOPBACK}:${port}`;
+  const token = randomBytes(16).toString("hex");
+  const servers: Process[] = [];
+
+  async function stop(): Promise<void> {
+    await Promise.all(servers.map((server) => server.kill()));
+    await folder.remove();
+  }
+
+  async function run(program: Parameters<typeof findProgram>[0], flags: string[]): Promise<Process> {
+    // etcd 3.4 runs on Arm only when told that it may.
+    const env = { PATH: process.env.PATH, ETCD_UNSUPPORTED_ARCH: "arm64" };
+    const server = startProcess(await findProgram(program), flags, { env });
+    servers.push(server);
+    return server;
+  }
+
+  // The server writes its own certificate, with the authority that signed it.
+  const readAccess = async (): Promise<ClusterAccess> => ({
+    url,
+    token,
+    ca: await readFile(file("apiserver.crt"), "utf8"),
+  });
+
+  async function runApiServer(flags: string[]): Promise<Process> {
+    const server = await run("kube-apiserver", flags);
+    await server.waitUntil(async () => {
+      const kube = new Kube(await readAccess());
+      await kube.request("GET", "/readyz");
+      return Boolean(await kube.request("GET", "/api/v1/namespaces/default"));
+    });
+    return server;
+  }
+
+  try {
+    const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
+    const etcd = await run("etcd", etcdFlags(file("etcd"), etcdUrl, await freePort()));
+    await etcd.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
+
+    const flags = await prepareApiServer(folder.path, { ...options, port, etcdUrl, token });
+    let apiServer = await runApiServer(flags);
+    const access = await readAccess();
+    const kubeconfig = file("kubeconfig");
+    await writeFile(kubeconfig, kubeconfigFor(access), { mode: 0o600 });
+
+    if (options.controllers) {
+      const controllers = options.controllers === true ? "*" : options.controllers.join(",");
+      const settings = { kubeconfig, controllers, "leader-elect": false, "secure-port": 0 };
+      await run("kube-controller-manager", toFlags({ ...settings, "flex-volume-plugin-dir": file("flex") }));
+    }
+
+    return {
+      access,
+      kubeconfig,
+      auditLogPath: file("audit.log"),
+      apiServer: {
+        kill: () => apiServer.kill(),
+        freeze: () => apiServer.signal("SIGSTOP"),
+        thaw: () => apiServer.signal("SIGCONT"),
+        /** Kills it if need be, and starts it on the same port and data. */
+        async restart(): Promise<void> {
+          await apiServer.kill();
+          apiServer = await runApiServer(flags);
+        },
+      },
+      etcd: { freeze: () => etcd.signal("SIGSTOP"), thaw: () => etcd.signal("SIGCONT") },
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function etcdFlags(dataDir: string, clientUrl: string, peerPort: number): string[] {
+  const peerUrl = `http://${LOOPBACK}:${peerPort}`;
+  return toFlags({
+    "data-dir": dataDir,
+    "listen-client-urls": clientUrl,
+    "advertise-client-urls": clientUrl,
+    "listen-peer-urls": peerUrl,
+    "initial-advertise-peer-urls": peerUrl,
+    "initial-cluster": `default=${peerUrl}`,
+    "unsafe-no-fsync": true,
+    // A lone member need not wait a second to elect itself.
+    "heartbeat-interval": 20,
+    "election-timeout": 100,
+  });
+}
+
+/** Writes the files that kube-apiserver reads, and returns its flags. */
+async function prepareApiServer(
+  folder: string,
+  options: ClusterOptions & { port: number; etcdUrl: string; token: string },
+): Promise<string[]> {
+  async function write(name: string, content: string | Buffer): Promise<string> {
+    await writeFile(join(folder, name), content, { mode: 0o600 });
+    return join(folder, name);
+  }
+  const users = [
+    { name: "admin", token: options.token, groups: ["system:masters"] },
+    ...(options.users ?? []),
+  ];
+  const tokens = users.map(({ name, token, groups = [] }) => `${token},${name},${name},"${groups}"\n`);
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const signingKey = await write("signing.key", privateKey.export({ type: "sec1", format: "pem" }));
+
+  const flags = toFlags({
+    "etcd-servers": options.etcdUrl,
+    "bind-address": LOOPBACK,
+    "advertise-address": LOOPBACK,
+    "secure-port": options.port,
+    "endpoint-reconciler-type": "none",
+    "cert-dir": folder,
+    "token-auth-file": await write("tokens.csv", tokens.join("")),
+    "authorization-mode": "RBAC",
+    "service-account-key-file": signingKey,
+    "service-account-signing-key-file": signingKey,
+    "service-account-issuer": "https://kubernetes.default.svc",
+    "service-cluster-ip-range": "10.96.0.0/16",
+    // It refuses pods until a controller has made their namespace's default account.
+    "disable-admission-plugins": "ServiceAccount",
+    ...(options.audit && {
+      "audit-policy-file": await write("audit-policy.json", JSON.stringify(AUDIT_POLICY)),
+      "audit-log-path": join(folder, "audit.log"),
+    }),
+  });
+  return [...flags, ...(options.flags ?? [])];
+}
