@@ -1,0 +1,115 @@
+import { Gauge } from "prom-client";
+import { isReleasePending } from "../domain/arbitration/outcome.ts";
+import { valuesOf } from "../domain/providers/vocabulary.ts";
+import { conditionOf } from "../domain/status/build.ts";
+import { stateView } from "../domain/verdicts/state-view.ts";
+import { QUEUE_NAMES } from "../infra/queues/queues.ts";
+import { within } from "../infra/sleep.ts";
+import type { WorkerContext } from "./context.ts";
+import type { Guards } from "./guards-port.ts";
+
+type Sample = [labels: Record<string, string>, value: number];
+
+const SCRAPE_PATIENCE_MS = 2_000;
+
+/** Gauges about shared state. They are read at each scrape, so every replica gives the same answer. */
+export function registerGauges(context: WorkerContext & { guards: Guards }, polled: readonly string[]): void {
+  const { ledger, outcomes, automations, queues, metrics, redis } = context;
+
+  function gauge(name: string, help: string, labelNames: string[], read: () => Promise<Sample[]> | Sample[]) {
+    new Gauge({
+      name: `reactor_${name}`,
+      help,
+      labelNames,
+      registers: [metrics.registry],
+      async collect() {
+        // While Redis is away the last values stand, rather than the whole scrape failing.
+        const reading = Promise.resolve(read()).catch(() => undefined);
+        const samples = await within(SCRAPE_PATIENCE_MS, reading);
+        if (!samples) return;
+        this.reset();
+        for (const [labels, value] of samples) this.set(labels, value);
+      },
+    });
+  }
+  const fromRedis = (read: () => Promise<Sample[]>) => () =>
+    redis.status === "ready" ? read() : Promise.reject(new Error("Redis is away"));
+  const perQueue = (read: (name: (typeof QUEUE_NAMES)[number]) => Promise<Sample[]>) =>
+    fromRedis(async () => (await Promise.all(QUEUE_NAMES.map(read))).flat());
+
+  gauge("provider_polled", "1 for each provider that Reactor polls.", ["provider"], () =>
+    polled.map((provider) => [{ provider }, 1]),
+  );
+  gauge(
+    "last_observation_timestamp_seconds",
+    "The time of a provider's last good reading.",
+    ["provider"],
+    fromRedis(async () =>
+      [...(await ledger.providers())].flatMap(([provider, { observedAt }]): Sample[] =>
+        observedAt === undefined ? [] : [[{ provider }, observedAt / 1_000]],
+      ),
+    ),
+  );
+  gauge(
+    "state_info",
+    "1 for a key's current value, 0 for its others.",
+    ["provider", "key", "value"],
+    fromRedis(() => stateSamples(context)),
+  );
+  gauge("automation_matching", "Whether an Automation's condition counts.", ["namespace", "name"], () =>
+    automations
+      .all()
+      .map(({ namespace, name, status }) => [{ namespace, name }, Number(status.matching === true)]),
+  );
+  gauge("automation_ready", "Whether an Automation is Ready.", ["namespace", "name"], () =>
+    automations
+      .all()
+      .map(({ namespace, name, status }) => [
+        { namespace, name },
+        Number(conditionOf(status, "Ready")?.status === "True"),
+      ]),
+  );
+  gauge(
+    "releases_pending",
+    "Targets that nothing claims and that are not yet restored.",
+    [],
+    fromRedis(async () => {
+      const levels = [...(await outcomes.read()).values()].filter(isReleasePending).length;
+      return [[{}, levels + (await context.guards.pendingReleases())]];
+    }),
+  );
+  gauge(
+    "queue_jobs",
+    "Jobs in a queue.",
+    ["queue", "state"],
+    perQueue(async (queue) => {
+      const counts = await queues.queue(queue).getJobCounts("waiting", "active", "delayed", "failed");
+      return Object.entries(counts).map(([state, count]) => [{ queue, state }, count]);
+    }),
+  );
+  gauge(
+    "queue_oldest_waiting_seconds",
+    "How long the oldest waiting job has been due.",
+    ["queue"],
+    perQueue(async (queue) => {
+      const [oldest] = await queues.queue(queue).getJobs(["waiting"], 0, 0, true);
+      const dueAt = oldest ? oldest.timestamp + (oldest.opts.delay ?? 0) : Infinity;
+      return [[{ queue }, Math.max(0, Date.now() - dueAt) / 1_000]];
+    }),
+  );
+}
+
+async function stateSamples({ ledger }: WorkerContext): Promise<Sample[]> {
+  const { providers, overrides } = await ledger.head();
+  const samples: Sample[] = [];
+  for (const provider of providers.keys()) {
+    const readings = await ledger.readings(provider, providers);
+    const state = stateView((_, key) => readings.get(key), overrides, Date.now());
+    for (const key of readings.keys()) {
+      const current = state(provider, key)?.value;
+      for (const value of valuesOf(provider, key) ?? [])
+        samples.push([{ provider, key, value }, Number(value === current)]);
+    }
+  }
+  return samples;
+}

@@ -1,0 +1,100 @@
+import { SERVERS_KEY } from "../../domain/providers/nut/keys.ts";
+import { observeNut, polledName, type ServerAnswer } from "../../domain/providers/nut/poll.ts";
+import type { NutServer } from "../../domain/providers/nut/servers.ts";
+import { statedEntries } from "../../domain/reports/draft.ts";
+import { readUpsd } from "../../infra/nut/upsd.ts";
+import type { NutSettings } from "../../infra/settings/nut.ts";
+import { within } from "../../infra/sleep.ts";
+import { type Poller, type PollerContext, pollKey } from "./poller.ts";
+
+/** How long a webhook about a polled UPS waits for the poll that it prompts. */
+const DEFERRAL_MS = 2_000;
+/** How long the servers that have answered wait for one that has not. */
+const STRAGGLER_MS = 500;
+
+/** The jobs of the webhooks that wait, by UPS. */
+const waitingKey = (name: string) => pollKey("nut", `waiting:${name}`);
+
+export function nutPoller(context: PollerContext, settings: NutSettings): Poller {
+  const { redis, ledger, stateChanges, queues, log } = context;
+  const { servers, thresholds } = settings;
+  let warned = "";
+
+  /** With no poll to wait for, a webhook is the best that is known. */
+  async function releaseWebhooks(name: string, beganAt: number) {
+    const ids = await redis.zrangebyscore(waitingKey(name), 0, beganAt);
+    for (const id of ids) {
+      const job = await queues.queue("state-changes").getJob(id);
+      // It fails if the job's own time has come meanwhile.
+      await job?.promote().catch(() => undefined);
+    }
+    if (ids.length > 0) await redis.zrem(waitingKey(name), ids);
+  }
+
+  function warnOfSharedNames(names: string[]) {
+    context.countDisagreements(names.map(() => "ups-name-shared"));
+    if (names.length > 0 && warned !== names.join()) {
+      log.warn({ names }, "Several UPSes share a name, and so their keys. Give each an alias in NUT_SERVERS");
+    }
+    warned = names.join();
+  }
+
+  return {
+    interval: settings.pollInterval,
+    debounce: settings.debounce,
+
+    async poll(publish) {
+      const beganAt = Date.now();
+      const answers = new Map<NutServer, ServerAnswer>();
+      const all = Promise.all(
+        servers.map(async (server) => answers.set(server, await readUpsd(server, settings))),
+      );
+      if (!(await within(STRAGGLER_MS, all)) && answers.size > 0) {
+        const known = await ledger.readings("nut");
+        const { sharedNames: _, ...part } = observeNut(servers, answers, known, thresholds);
+        // Before one whole poll, the worst of a part could be taken for the worst of all.
+        if (known.has(SERVERS_KEY)) await publish(part, { early: true });
+      }
+      await all;
+
+      const { sharedNames, ...observation } = observeNut(
+        servers,
+        answers,
+        await ledger.readings("nut"),
+        thresholds,
+      );
+      await publish(observation);
+      warnOfSharedNames(sharedNames);
+      for (const { name, state } of observation.units ?? []) {
+        if (name && state["ups.comms"] === "lost") await releaseWebhooks(name, beganAt);
+      }
+      const faults = servers.flatMap((server) => answers.get(server)?.faults ?? []);
+      if (faults.length > 0) throw new Error(faults.join("; "));
+    },
+
+    async onDelivery(report, arrival) {
+      const [unit] = report.units ?? [];
+      if (report.deferredFrom || unit?.lapseOf !== undefined) return true;
+      const name = unit && polledName(servers, await ledger.readings("nut"), unit);
+      if (unit && name) {
+        const stated = statedEntries(report);
+        if (stated.length > 0) {
+          await stateChanges.enqueueReport({
+            ...report,
+            units: undefined,
+            state: Object.fromEntries(stated),
+          });
+        }
+        const deferred = { ...report, stated: undefined, units: [{ ...unit, name }], deferredFrom: arrival };
+        const id = await stateChanges.enqueueReport(deferred, Date.now() + DEFERRAL_MS);
+        await redis
+          .multi()
+          .zadd(waitingKey(name), Date.now(), id)
+          .pexpire(waitingKey(name), DEFERRAL_MS)
+          .exec();
+      }
+      await context.prompt();
+      return !name;
+    },
+  };
+}

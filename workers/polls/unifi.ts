@@ -1,0 +1,90 @@
+import { loneMoves } from "../../domain/providers/unifi/wan.ts";
+import { debounceEntry } from "../../domain/reports/debounce.ts";
+import { messageOf } from "../../infra/log.ts";
+import type { UnifiSettings } from "../../infra/settings/unifi.ts";
+import { sleep } from "../../infra/sleep.ts";
+import { createUnifiSource } from "../../infra/unifi/source.ts";
+import { type Poller, type PollerContext, pollKey } from "./poller.ts";
+
+/** The console can lag its own alarm, so a prompted poll that finds no change is repeated. */
+const REPEATS_MS = [1_000, 3_000, 10_000];
+const PROMPT_KEPT_MS = 11_000;
+const REGISTRATION_TURN_MS = 60_000;
+const TURN_MARGIN_MS = 100;
+
+const SAMPLE = pollKey("unifi", "sample");
+const PROMPTED_AT = pollKey("unifi", "prompted-at");
+const REGISTRAR = pollKey("unifi", "registrar");
+
+type Sample = Record<string, string>;
+
+export function unifiPoller(context: PollerContext, settings: UnifiSettings): Poller {
+  const { redis, log, signal } = context;
+  const { debounce } = settings;
+  const source = createUnifiSource(settings, log);
+
+  void source.logVersion();
+  if (settings.registration) {
+    register().catch((error) =>
+      log.warn({ error: messageOf(error) }, "The UniFi alarm rule was not registered"),
+    );
+  }
+
+  /** A turn that is taken may be that of a worker which failed or died, so one of those that wait looks again. */
+  async function register() {
+    const takeTurn = () => redis.set(REGISTRAR, 1, "PX", REGISTRATION_TURN_MS, "NX");
+    if (!(await takeTurn())) {
+      await sleep(Math.max(await redis.pttl(REGISTRAR), 0) + TURN_MARGIN_MS, signal);
+      if (signal.aborted || !(await takeTurn())) return;
+    }
+    await source.registerAlarmRule();
+  }
+
+  /** The previous poll may have run on another worker. */
+  async function compareWithLast(sample: Sample): Promise<{ changed: boolean; moves: string[] }> {
+    const stored = await redis.get(SAMPLE);
+    const last: Sample = JSON.parse(stored ?? "{}");
+    await redis.set(SAMPLE, JSON.stringify(sample));
+    const appliesAtOnce = (key: string) => (debounceEntry(debounce, key) ?? debounce.default) <= 1;
+    const changed = Object.keys(last).some(
+      (key) => key in sample && last[key] !== sample[key] && appliesAtOnce(key),
+    );
+    return { changed, moves: loneMoves(last, sample) };
+  }
+
+  async function followUp(promptedAt: string, changed: boolean) {
+    if ((await redis.get(PROMPTED_AT)) !== promptedAt) return;
+    const dueAt = REPEATS_MS.map((after) => Number(promptedAt) + after).find((time) => time > Date.now());
+    if (changed || dueAt === undefined) await redis.del(PROMPTED_AT);
+    else await context.prompt({ dueAt, why: "the last poll showed nothing of the alarm" });
+  }
+
+  return {
+    interval: settings.pollInterval,
+    minGap: settings.webhook.minInterval,
+    debounce,
+
+    async poll(publish) {
+      const promptedAt = await redis.get(PROMPTED_AT);
+      let changed = false;
+      try {
+        const { state, disagreements, complete } = await source.read();
+        await publish({ state }, { complete });
+        const since = await compareWithLast(state);
+        changed = since.changed;
+        if (since.moves.length > 0) log.warn({ signals: since.moves }, "The console's signals disagree");
+        context.countDisagreements([...disagreements, ...since.moves]);
+      } finally {
+        if (promptedAt) await followUp(promptedAt, changed);
+      }
+    },
+
+    async onDelivery() {
+      await redis.set(PROMPTED_AT, Date.now(), "PX", PROMPT_KEPT_MS);
+      await context.prompt();
+      return true;
+    },
+
+    close: () => source.close(),
+  };
+}

@@ -1,0 +1,61 @@
+import type { Job } from "bullmq";
+import type { Arrival, Report } from "../domain/reports/report.ts";
+import { listSome } from "../domain/wording.ts";
+import type { StateChange } from "../infra/queues/state-changes.ts";
+import type { WorkerContext } from "./context.ts";
+
+/** Steps run one at a time anyway, and a second slot would only send Redis requests that delay the first. */
+const CONCURRENCY = 1;
+
+/**
+ * A report is the one thing that cannot be worked out again, so it is retried for a day.
+ * This is set here and not on each job, where encoding it would slow ingest down.
+ */
+const KEEP_TRYING = { attempts: 86_400, backoff: { type: "fixed", delay: 1_000 }, stackTraceLimit: 1 };
+
+/** Sees a webhook's report first. False means that a poll will speak for it. */
+type OnDelivery = (report: Report, arrival: Arrival) => Promise<boolean>;
+
+/** Processes the `state-changes` queue: reports, and waits that have ended. */
+export function startStateChanges(context: WorkerContext, onDelivery: OnDelivery): void {
+  const { queues, verdicts, stateChanges } = context;
+
+  async function process(job: Job<StateChange>) {
+    Object.assign(job.opts, KEEP_TRYING);
+    // The first run may have died between storing and signalling.
+    const rerun = job.attemptsStarted > 1;
+    if ("waitOf" in job.data) {
+      return describeFlips(await verdicts.wake([job.data.waitOf], { rerun })) ?? "nothing was due";
+    }
+    const { report } = job.data;
+    const arrival = { order: Number(job.id), acceptedAt: job.timestamp + (job.opts.delay ?? 0) };
+    if (report.source === "webhook" && !(await onDelivery(report, arrival))) {
+      return "put off for up to 2s: the poll that it prompts decides";
+    }
+
+    const { changes, flips, watchers, followUps, notes } = await verdicts.applyReport(report, arrival, {
+      rerun,
+      timestamp: job.timestamp,
+    });
+    for (const followUp of followUps) await stateChanges.enqueueReport(followUp.report, followUp.at);
+    // A poll every few seconds would soon push everything of interest out of Bull Board.
+    if (report.source === "poll" && changes.length === 0 && notes.length === 0)
+      job.opts.removeOnComplete = true;
+    const changed = list(
+      changes.map(({ key, from = "unknown", to = "unknown" }) => `${key}: ${from} → ${to}`),
+    );
+    const unheard = changed && watchers === 0 ? "no Automation names these keys" : undefined;
+    return [changed ?? "no value changed", describeFlips(flips) ?? unheard, ...notes]
+      .filter(Boolean)
+      .join("; ");
+  }
+
+  queues.process("state-changes", process, CONCURRENCY);
+}
+
+const describeFlips = (flips: readonly { id: string; matching: boolean }[]) =>
+  list(flips.map(({ id, matching }) => `${id} ${matching ? "now matches" : "no longer matches"}`));
+
+const LISTED = 10;
+
+const list = (items: readonly string[]) => listSome(items, LISTED) || undefined;
