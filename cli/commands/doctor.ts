@@ -1,0 +1,37 @@
+import { count } from "../../domain/wording.ts";
+import { createLog } from "../../infra/log.ts";
+import { readActionSettings } from "../../infra/settings/actions.ts";
+import { readProviderSettings } from "../../infra/settings/providers.ts";
+import { readRedisSettings } from "../../infra/settings/redis.ts";
+import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
+import { checkCluster } from "../doctor/cluster.ts";
+import { checkProviders } from "../doctor/providers.ts";
+import { checkRedis } from "../doctor/redis.ts";
+import { print } from "../operator/terminal.ts";
+
+/** Checks what a worker with these settings depends on, and changes nothing. Warnings leave the status 0. */
+export async function doctor(): Promise<number> {
+  const settings = readSettings((reader) => ({
+    redis: readRedisSettings(reader),
+    worker: readWorkerSettings(reader),
+    providers: readProviderSettings(reader),
+    actions: readActionSettings(reader),
+  }));
+  const log = createLog({ level: "silent", format: "json" });
+  const checks = await Promise.all([
+    checkRedis(settings.redis, log),
+    checkCluster(settings.worker, settings.actions.allowlist.length > 0),
+    checkProviders(settings.providers, log),
+  ]);
+
+  const findings = checks.flat();
+  const width = Math.max(...findings.map(({ subject }) => subject.length));
+  for (const { level, subject, message, fix } of findings) {
+    const start = `${level.padEnd(4)}  ${subject.padEnd(width)}  `;
+    print(start + message);
+    if (fix) print(" ".repeat(start.length) + fix);
+  }
+  const total = (level: string) => findings.filter((finding) => finding.level === level).length;
+  print("", `${count(total("fail"), "failure")}, ${count(total("warn"), "warning")}.`);
+  return total("fail") > 0 ? 1 : 0;
+}

@@ -1,0 +1,76 @@
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { promisify } from "node:util";
+import { startCluster } from "../../infra/sandbox/cluster.ts";
+import { Kube } from "../../infra/sandbox/kube.ts";
+import { ensurePrograms } from "../../infra/sandbox/programs.ts";
+import { type Role, startReactor } from "../../infra/sandbox/reactor.ts";
+import { startRedis } from "../../infra/sandbox/redis.ts";
+import { startUnifiConsole } from "../../infra/sandbox/unifi-console/index.ts";
+import { dim, timed } from "./print.ts";
+import { NAMESPACE, SAMPLES } from "./samples.ts";
+
+export type Homelab = Awaited<ReturnType<typeof startHomelab>>;
+
+/** Starts every part, and hands `onStop` the way to end each as soon as it runs. */
+export async function startHomelab(onStop: (stop: () => Promise<unknown>) => void) {
+  const program = process.argv[1] ?? "";
+  const token = randomBytes(8).toString("hex");
+  await ensurePrograms(["redis-server", "etcd", "kube-apiserver"], (line) => console.log(dim(`  ${line}`)));
+
+  const redis = await timed("Redis", startRedis);
+  onStop(redis.stop);
+  const cluster = await timed("etcd and kube-apiserver", startCluster);
+  onStop(cluster.stop);
+  const unifi = await timed(
+    "A stand-in for a UniFi console, the only part that is not real",
+    startUnifiConsole,
+  );
+  onStop(unifi.stop);
+
+  const kube = new Kube(cluster.access, NAMESPACE);
+  await timed("The CRDs, three workloads and two Automations", async () => {
+    const crds = await promisify(execFile)(process.execPath, [program, "crds"], { maxBuffer: Infinity });
+    await kube.apply(crds.stdout);
+    await kube.apply(SAMPLES);
+  });
+
+  const env = {
+    KUBECONFIG: cluster.kubeconfig,
+    REDIS_URL: redis.url,
+    REACTOR_WEBHOOK_TOKEN: token,
+    ...unifi.env,
+  };
+  async function start(role: Role) {
+    const reactor = await startReactor({ program, role, env });
+    onStop(reactor.kill);
+    return reactor;
+  }
+  const [ingest, worker] = await timed("Reactor: one ingest process and two workers", () =>
+    Promise.all([start("ingest"), start("worker"), start("worker")]),
+  );
+
+  const nutUrl = `${ingest.ingestUrl}/webhooks/nut?token=${token}`;
+
+  /** The console changes its route and raises an alarm, as a real one does. */
+  function switchWan(to: string): Promise<Response> {
+    if (to === "backup") unifi.failOver();
+    else unifi.failBack();
+    return unifi.deliverAlarm(ingest.ingestUrl, token);
+  }
+  unifi.intercept = ({ path }) => {
+    const [, to] = /^\/demo\/wan\/(backup|primary)$/.exec(path) ?? [];
+    return to ? switchWan(to) : undefined;
+  };
+
+  return {
+    kube,
+    program,
+    kubeconfig: cluster.kubeconfig,
+    adminUrl: worker.adminUrl,
+    nutUrl,
+    wanSwitchUrl: `${unifi.url}/demo/wan`,
+    switchWan,
+    notify: (event: "ONBATT" | "ONLINE") => fetch(nutUrl, { method: "POST", body: event }),
+  };
+}

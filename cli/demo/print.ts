@@ -1,0 +1,26 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import { formatDuration } from "../../domain/time.ts";
+
+const colours = process.stdout.isTTY && process.stdout.hasColors();
+const style = (name: Parameters<typeof styleText>[0]) => (text: string) =>
+  colours ? styleText(name, text) : text;
+
+export const bold = style("bold");
+export const dim = style("dim");
+export const green = style("green");
+export const yellow = style("yellow");
+
+export function printTable(rows: string[][]): void {
+  const widthOf = (cell = "") => stripVTControlCharacters(cell).length;
+  const pad = (cell: string, column: number) =>
+    cell + " ".repeat(Math.max(...rows.map((row) => widthOf(row[column]))) - widthOf(cell));
+  for (const row of rows) console.log(`   ${row.map(pad).join("  ").trimEnd()}`);
+}
+
+/** Does one part of the start, and ticks it off. */
+export async function timed<T>(label: string, work: () => Promise<T>): Promise<T> {
+  const startedAt = performance.now();
+  const result = await work();
+  console.log(`  ${green("✓")} ${label} ${dim(formatDuration(performance.now() - startedAt))}`);
+  return result;
+}

@@ -1,0 +1,43 @@
+import { isReadable, readAutomation } from "../../domain/automation/automation.ts";
+import { KubeClient } from "../../infra/kubernetes/client.ts";
+import { hasStatus } from "../../infra/kubernetes/errors.ts";
+import { AUTOMATIONS, pathOf } from "../../infra/kubernetes/paths.ts";
+import { messageOf } from "../../infra/log.ts";
+import type { WorkerSettings } from "../../infra/settings/settings.ts";
+import { UsageError } from "../../infra/usage-error.ts";
+import { actionsOf, checkAutomations } from "./automations.ts";
+import { checkCrds } from "./crds.ts";
+import { type Finding, findingsAbout } from "./finding.ts";
+import { checkPermissions } from "./permissions.ts";
+import { checkTargets } from "./targets.ts";
+
+const { ok, fail } = findingsAbout("Kubernetes");
+
+/** `sends`: whether actions may leave the cluster, for which they read Secrets. */
+export async function checkCluster(settings: WorkerSettings, sends: boolean): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  let kube: KubeClient | undefined;
+  try {
+    kube = new KubeClient(settings.kubeconfig);
+    const { gitVersion } = await kube.get<{ gitVersion: string }>("/version", { timeoutMs: 10_000 });
+    findings.push(ok(`${gitVersion} at ${kube.server.origin}`), ...(await checkCrds(kube, settings.guards)));
+
+    // If they cannot be listed, the check of the CRDs or that of the permissions says why.
+    const automations = await kube.list(pathOf(AUTOMATIONS, settings.watchNamespace)).then(
+      (objects) => objects.map((object) => readAutomation(object)),
+      (error) => (hasStatus(error, 403, 404) ? undefined : Promise.reject(error)),
+    );
+    const nodes = (automations ?? []).flatMap(actionsOf).some(({ target }) => target?.kind === "Node");
+    findings.push(...(await checkPermissions(kube, settings, { nodes, secrets: sends })));
+    if (!automations) return findings;
+
+    findings.push(...checkAutomations(automations, settings.trustedNamespaces));
+    findings.push(...(await checkTargets(kube, automations.filter(isReadable), settings)));
+  } catch (error) {
+    const fix = "Check that the cluster is up, and that KUBECONFIG names it with credentials that work.";
+    findings.push(fail(messageOf(error), error instanceof UsageError ? undefined : fix));
+  } finally {
+    kube?.close();
+  }
+  return findings;
+}

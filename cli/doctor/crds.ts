@@ -1,0 +1,50 @@
+import {
+  customResourceDefinition,
+  type ResourceDefinition,
+  type StructuralSchema,
+} from "../../domain/resources/definition.ts";
+import { RESOURCES } from "../../domain/resources/index.ts";
+import { API_VERSION } from "../../domain/resources/names.ts";
+import { listSome } from "../../domain/wording.ts";
+import type { KubeClient } from "../../infra/kubernetes/client.ts";
+import { hasStatus } from "../../infra/kubernetes/errors.ts";
+import { type Finding, findingsAbout } from "./finding.ts";
+
+const { ok, fail } = findingsAbout("CRDs");
+const FIX =
+  "Run `reactor crds | kubectl apply --server-side -f -`, or upgrade the chart with crds.install=true.";
+
+type Discovery = { resources: { kind: string }[] };
+type OpenApi = { components: { schemas: Record<string, StructuralSchema> } };
+
+/** By discovery and the published schemas, which anyone may read. Reactor may not read CRDs. */
+export async function checkCrds(kube: KubeClient, guards: boolean): Promise<Finding[]> {
+  const read = <T>(path: string) =>
+    kube.get<T>(path).catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
+  const served = (await read<Discovery>(`/apis/${API_VERSION}`))?.resources ?? [];
+  const schemas = Object.entries(
+    (await read<OpenApi>(`/openapi/v3/apis/${API_VERSION}`))?.components.schemas ?? {},
+  );
+  const needed = RESOURCES.filter(({ kind }) => guards || kind === "Automation");
+
+  const faults = needed.flatMap((resource) => {
+    const { kind } = resource;
+    if (!served.some((entry) => entry.kind === kind)) return fail(`${kind} is not installed`, FIX);
+    const published = schemas.find(([name]) => name.endsWith(`.${kind}`))?.[1];
+    const lacking = published ? missingFields(schemaOf(resource), published) : [];
+    if (lacking.length === 0) return [];
+    return fail(`${kind} is out of date, so the API server drops ${listSome(lacking)}`, FIX);
+  });
+  return faults.length > 0 ? faults : [ok(`${listSome(needed.map(({ kind }) => kind))} installed`)];
+}
+
+const schemaOf = (resource: ResourceDefinition): StructuralSchema =>
+  customResourceDefinition(resource).spec.versions[0]?.schema.openAPIV3Schema ?? {};
+
+function missingFields(wanted: StructuralSchema, found: StructuralSchema, path = ""): string[] {
+  if (wanted.items) return missingFields(wanted.items, found.items ?? {}, path);
+  return Object.entries(wanted.properties ?? {}).flatMap(([name, inner]) => {
+    const counterpart = found.properties?.[name];
+    return counterpart ? missingFields(inner, counterpart, `${path}${name}.`) : path + name;
+  });
+}
