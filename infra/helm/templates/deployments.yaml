@@ -1,0 +1,123 @@
+{{- range $role := include "reactor.roles" . | splitList " " }}
+{{- $works := eq $role "worker" }}
+{{- $receives := eq $role (include "reactor.receiver" $) }}
+{{- $admits := and $works $.Values.resize.enabled }}
+{{- $size := $works | ternary $.Values $.Values.ingest }}
+
+{{- $settings := dict }}
+{{- $secrets := dict }}
+{{- range $part := list "common" ($receives | ternary "ingest" "") ($works | ternary "worker" "") | compact }}
+{{- $settings = merge $settings (include (printf "reactor.%sSettings" $part) $ | fromYaml) }}
+{{- $secrets = merge $secrets (include (printf "reactor.%sSecrets" $part) $ | fromYaml) }}
+{{- end }}
+{{- range $setting := keys $secrets }}
+{{- $_ := set $settings (printf "%s_FILE" $setting) (printf "/etc/reactor/secrets/%s" $setting) }}
+{{- end }}
+{{- $usesApiKey := hasKey $settings "UNIFI_API_KEY_FILE" }}
+{{- /* Server-side apply refuses a name that is there twice. */}}
+{{- range $.Values.extraEnv }}{{ $_ := unset $settings .name }}{{ end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+{{ include "reactor.metadata" (dict "root" $ "component" $role "name" (include "reactor.roleName" (list $ $role))
+  "labels" (dict "reactor.robbeverhelst.com/protected" "true") "annotations" $.Values.annotations) }}
+spec:
+  replicas: {{ $size.replicaCount }}
+  selector:
+    matchLabels: {{- include "reactor.selector" (list $ $role) | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "reactor.labels" (list $ $role) | nindent 8 }}
+        reactor.robbeverhelst.com/protected: "true"
+        reactor.robbeverhelst.com/admin-port: "true"
+      {{- with $.Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "reactor.podDefaults" $ | nindent 6 }}
+      {{- if $works }}
+      serviceAccountName: {{ include "reactor.serviceAccountName" $ | quote }}
+      {{- end }}
+      automountServiceAccountToken: {{ $works }}
+      # An active job is finished first, and one transition's edge actions may take a minute.
+      terminationGracePeriodSeconds: 75
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "reactor.selector" (list $ $role) | nindent 14 }}
+      containers:
+        - {{ include "reactor.container" $ | indent 10 | trim }}
+          args: [{{ and $works $receives | ternary "serve" $role }}]
+          env:
+            {{- include "reactor.env" $settings | trim | nindent 12 }}
+            {{- with $.Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: admin, containerPort: 8081}
+            {{- if $receives }}
+            - {name: webhook, containerPort: {{ include "reactor.webhookPort" $ }}}
+            {{- end }}
+            {{- if $admits }}
+            - {name: admission, containerPort: 9443}
+            {{- end }}
+          # After a blackout everything on the node starts at once, and slowly.
+          startupProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          {{- if or $receives $admits }}
+          lifecycle:
+            # Keeps answering until the Service has stopped sending: most senders never try again.
+            preStop:
+              exec: {command: [sleep, "5"]}
+          {{- end }}
+          resources: {{- toYaml $size.resources | nindent 12 }}
+          volumeMounts:
+            - {name: secrets, mountPath: /etc/reactor/secrets, readOnly: true}
+            {{- if $usesApiKey }}
+            - {name: unifi-api-key, mountPath: /etc/unifi-reactor/credentials, readOnly: true}
+            {{- end }}
+            {{- if $admits }}
+            - {name: admission, mountPath: /etc/reactor/admission, readOnly: true}
+            {{- end }}
+            {{- with $.Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: secrets
+          projected:
+            sources:
+              {{- range $setting, $source := $secrets }}
+              - secret:
+                  name: {{ first $source | quote }}
+                  items: [{key: {{ last $source | quote }}, path: {{ $setting }}}]
+              {{- end }}
+        {{- if $usesApiKey }}
+        - name: unifi-api-key
+          secret:
+            secretName: {{ $.Values.unifi.existingSecret | quote }}
+        {{- end }}
+        {{- if $admits }}
+        - name: admission
+          secret:
+            secretName: {{ include "reactor.certificateSecret" $ | quote }}
+            # Without it pods start unsized, but workloads are still shed and restored.
+            optional: true
+        {{- end }}
+        {{- with $.Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- end }}
