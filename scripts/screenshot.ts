@@ -1,0 +1,60 @@
+// Makes docs/overview.png: the built program, on real servers, in the middle of an outage.
+import { join } from "node:path";
+import {
+  automation,
+  cronJob,
+  deployment,
+  eventually,
+  launchBrowser,
+  ROOT,
+  scaleTo,
+  startCluster,
+  startStack,
+  stopEverything,
+  when,
+} from "../test/support/index.ts";
+
+const onBattery = when("nut", { ups: "on-battery" });
+const suspend = { type: "kubernetes.cronjob.suspend", target: { kind: "CronJob", name: "transcode" } };
+
+try {
+  const stack = await startStack({
+    cluster: await startCluster(),
+    namespace: "media",
+    env: { REACTOR_ADMIN_PASSWORD: undefined },
+  });
+  await stack.report("nut", {
+    ups: "online",
+    "ups.battery": "normal",
+    "ups.runtime": "ample",
+    "ups.load": "normal",
+  });
+  await stack.report("unifi", { wan: "primary", internet: "ok" });
+  await stack.kube.createAll(
+    deployment("jellyfin", 2),
+    deployment("qbittorrent", 3),
+    deployment("postgres", 1),
+    cronJob("transcode"),
+    automation("shed-on-battery", {
+      when: onBattery,
+      actions: [scaleTo("jellyfin", 0), scaleTo("qbittorrent", 0), suspend],
+    }),
+    automation("stop-database", { when: { ...onBattery, for: "10m" }, actions: [scaleTo("postgres", 0)] }),
+    automation("metered-wan", {
+      when: when("unifi", { wan: "backup" }),
+      actions: [scaleTo("qbittorrent", 1)],
+    }),
+  );
+  await stack.report("unifi", { wan: "backup" });
+  await eventually(async () => (await stack.kube.replicas("qbittorrent")) === 1);
+  await stack.report("nut", { ups: "on-battery" });
+
+  const browser = await launchBrowser();
+  const page = await browser.newPage({ viewport: { width: 1120, height: 712 }, colorScheme: "dark" });
+  await page.goto(stack.worker.adminUrl);
+  await page.getByText("No problems. 3 targets are held.").waitFor();
+  await page.locator("#targets").getByText("is outvoted").waitFor();
+  await page.screenshot({ path: join(ROOT, "docs/overview.png") });
+} finally {
+  await stopEverything();
+}
