@@ -1,0 +1,79 @@
+import { describe, test } from "vitest";
+import { render } from "../support/helm.ts";
+
+/** What the workers' account may do, as `verb resource`. */
+async function grants(values, kinds = ["Role", "ClusterRole"]) {
+  const roles = (await render(values)).all(...kinds).filter(({ metadata }) => !metadata.annotations);
+  const rules = roles.flatMap(({ rules }) => rules);
+  return new Set(
+    rules.flatMap(({ verbs, resources }) => resources.flatMap((each) => may(verbs.join(" "), each))),
+  );
+}
+
+const may = (verbs: string, ...resources: string[]) =>
+  resources.flatMap((resource) => verbs.split(" ").map((verb) => `${verb} ${resource}`));
+const READ = "get list watch";
+const TARGET_WRITES = may(
+  "patch",
+  "deployments",
+  "statefulsets",
+  "cronjobs",
+  "deployments/scale",
+  "statefulsets/scale",
+);
+const BASE = [
+  ...may(READ, "automations", "deployments", "statefulsets", "cronjobs", "namespaces"),
+  ...["patch automations", "patch automations/status", "create events", "list pods"],
+  ...TARGET_WRITES,
+];
+const GUARDS = may(READ, "automationstrategies", "globalconfigurations", "resourcequotas");
+
+describe.concurrent("the workers' permissions", () => {
+  test.for([
+    [{}, []],
+    [{ safety: { detectHPA: true } }, ["list horizontalpodautoscalers"]],
+    [{ rbac: { allowNodeActions: true } }, may(`${READ} patch`, "nodes")],
+    [{ actions: { allowedDestinations: ["*"] } }, ["get secrets"]],
+    [{ guards: { enabled: true } }, GUARDS],
+    [
+      { resize: { enabled: true } },
+      [
+        ...GUARDS,
+        ...may(
+          READ,
+          "pods",
+          "replicasets",
+          "limitranges",
+          "horizontalpodautoscalers",
+          "verticalpodautoscalers",
+        ),
+        ...["get nodes", "patch pods", "patch pods/resize", "create pods/eviction"],
+      ],
+    ],
+  ])("%j adds only its own", async ([values, added], { expect }) => {
+    expect(await grants(values)).toEqual(new Set([...BASE, ...added]));
+  });
+
+  test("a dry run writes nothing but Automations and Events", async ({ expect }) => {
+    const all = await grants({
+      safety: { dryRun: true },
+      rbac: { allowNodeActions: true },
+      resize: { enabled: true },
+    });
+    expect([...all].filter((grant) => !/^(get|list|watch) /.test(grant)).sort()).toEqual([
+      "create events",
+      "patch automations",
+      "patch automations/status",
+    ]);
+  });
+
+  test("a namespaced release gets cluster rights only for cluster-scoped kinds that it asks for", async ({
+    expect,
+  }) => {
+    const rbac = { clusterWide: false };
+    expect(await grants({ rbac }, ["ClusterRole"])).toEqual(new Set());
+    expect(
+      await grants({ rbac: { ...rbac, allowNodeActions: true }, resize: { enabled: true } }, ["ClusterRole"]),
+    ).toEqual(new Set([...may(READ, "namespaces", "globalconfigurations", "nodes"), "patch nodes"]));
+  });
+});

@@ -1,0 +1,43 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT, runReactor, sharedCluster } from "../support/index.ts";
+
+const inDocs = (extension) =>
+  readdirSync(join(ROOT, "docs"), { recursive: true })
+    .filter((name) => name.endsWith(extension))
+    .map((name) => join("docs", name));
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
+const pages = ["README.md", ...inDocs(".md")];
+
+const manifests = [
+  ...inDocs(".yaml").map((path) => [path, read(path)]),
+  ...pages.flatMap((page) =>
+    [...read(page).matchAll(/^```yaml\n(apiVersion: reactor.*?)^```/gms)].map(([, yaml]) => [page, yaml]),
+  ),
+];
+
+test.for(manifests)("the manifest in %s passes validate, and the API server", async ([, input]) => {
+  expect(await runReactor(["validate", "--strict", "-"], { input })).toMatchObject({ code: 0 });
+  const kube = await (await sharedCluster()).namespace(/\bnamespace: ([\w-]+)/.exec(input)?.[1]);
+  expect(await kube.kubectl(["create", "--dry-run=server", "-f", "-"], { input })).toContain("created");
+});
+
+const anchorsOf = (path) =>
+  [...read(path).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("every link in the manual leads somewhere", () => {
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(([link, file, anchor]) => {
+      const path = file ? join(dirname(page), file) : page;
+      const isGood = existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor));
+      return isGood ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+});

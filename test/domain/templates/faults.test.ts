@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { describeTemplateFaults, templateFaults } from "../../../domain/templates/faults.ts";
+
+const notify = (message) => ({ type: "notification.ntfy", notification: { message } });
+const check = (message) => templateFaults({ actions: [notify(message)] }, ["wan", "nut:ups"]);
+
+test.each([
+  ["a parse error", "{{ if .To }}", "has no {{ end }}"],
+  ["an unknown function", "{{ upper .To }}", '"upper" is not defined'],
+  ["an unknown field", "{{ .Value }}", "unknown field .Value"],
+  ["a key outside the condition", "{{ .State.ups }}", "(nut:ups, wan)"],
+  ["a field of a scalar", "{{ .State.wan.link }}", "has no field link"],
+  ["a branch that is not taken", "{{ if false }}{{ print (.Value) }}{{ end }}", ".Value"],
+  ["$ inside a body", "{{ range .State }}{{ $.Value }}{{ end }}", ".Value"],
+  ["the else of a with", "{{ with .To }}{{ else }}{{ .Value }}{{ end }}", ".Value"],
+])("%s is found", (_name, source, message) => {
+  expect(check(source)).toEqual([
+    { path: ["spec", "actions", 0, "notification", "message"], message: expect.stringContaining(message) },
+  ]);
+});
+
+test.each([
+  "{{ .State.wan }} {{ .Matching }} {{ .From }} {{ $.Time }}",
+  "{{ with .State }}{{ if true }}{{ .anything }}{{ end }}{{ end }}",
+  "{{ $s := .State }}{{ $s.anything }}",
+  '{{ index .State "anything" }}',
+])("%s passes", (source) => {
+  expect(check(source)).toEqual([]);
+});
+
+test("the message lists five faults by path and counts the rest", () => {
+  const bad = "{{ .X }}";
+  const spec = {
+    actions: [{ type: "kubernetes.scale" }, { notification: { title: bad, message: bad } }],
+    onExit: [
+      { request: { body: bad } },
+      { homeAssistant: { data: bad } },
+      notify(bad),
+      notify(bad),
+      notify(bad),
+    ],
+  };
+  const parts = describeTemplateFaults(templateFaults(spec, [])).split("; ");
+  expect(parts.map((part) => part.split(": ")[0])).toEqual([
+    "spec.actions[1].notification.title",
+    "spec.actions[1].notification.message",
+    "spec.onExit[0].request.body",
+    "spec.onExit[1].homeAssistant.data",
+    "spec.onExit[2].notification.message",
+    "and 2 more like it",
+  ]);
+});

@@ -1,0 +1,34 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+
+export const ROOT = join(import.meta.dirname, "../..");
+export const PROGRAM = join(ROOT, "dist/reactor.js");
+
+export interface RunOptions {
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+  input?: string | Buffer;
+}
+
+/** Runs a command to its end. It sees none of the developer's settings, nor their kubeconfig. */
+export async function run(path: string, args: string[], { env, cwd, input }: RunOptions = {}) {
+  const child = spawn(path, args, {
+    cwd,
+    env: { PATH: process.env.PATH, KUBECONFIG: "/dev/null", ...env },
+    timeout: 110_000,
+    killSignal: "SIGKILL",
+  });
+  // A command need not read its input.
+  child.stdin.on("error", () => undefined).end(input);
+  const [stdout, stderr, [code]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  return { code, stdout, stderr };
+}
+
+export const runReactor = (args: string[], options?: RunOptions) =>
+  run(process.execPath, [PROGRAM, ...args], options);

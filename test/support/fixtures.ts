@@ -1,0 +1,47 @@
+// Manifests with only what the API server insists on. The last argument is metadata, but for its `spec`.
+
+export const API_VERSION = "reactor.robbeverhelst.com/v1alpha1";
+
+const container = { name: "app", image: "registry.k8s.io/pause:3.10" };
+
+const manifest = (apiVersion: string, kind: string, name: string, defaults, { spec, ...metadata } = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name, ...metadata },
+  spec: { ...defaults, ...spec },
+});
+
+const workload = (name: string, replicas: number) => ({
+  replicas,
+  selector: { matchLabels: { app: name } },
+  template: { metadata: { labels: { app: name } }, spec: { containers: [{ ...container }] } },
+});
+
+export const deployment = (name: string, replicas = 1, more = {}) =>
+  manifest("apps/v1", "Deployment", name, workload(name, replicas), more);
+
+export const statefulSet = (name: string, replicas = 1, more = {}) =>
+  manifest("apps/v1", "StatefulSet", name, { ...workload(name, replicas), serviceName: name }, more);
+
+export function cronJob(name: string, suspend = false, more = {}) {
+  const template = { spec: { restartPolicy: "Never", containers: [{ ...container }] } };
+  const spec = { schedule: "0 3 * * *", suspend, jobTemplate: { spec: { template } } };
+  return manifest("batch/v1", "CronJob", name, spec, more);
+}
+
+export const node = (name: string, unschedulable = false, more = {}) =>
+  manifest("v1", "Node", name, { unschedulable }, more);
+
+export const automation = (name: string, spec, metadata = {}) =>
+  manifest(API_VERSION, "Automation", name, spec, metadata);
+
+/** `when("nut", { ups: "on-battery" })` */
+export const when = (provider: string, state: Record<string, string>) => ({ provider, state });
+
+/** A `kubernetes.scale` action on a Deployment's name, or on any target. */
+export const scaleTo = (target: string | object, replicas: number, more = {}) => ({
+  type: "kubernetes.scale",
+  target: typeof target === "string" ? { kind: "Deployment", name: target } : target,
+  replicas,
+  ...more,
+});

@@ -1,0 +1,11 @@
+export { eventually } from "../../infra/sandbox/eventually.ts";
+export { freePort } from "../../infra/sandbox/ports.ts";
+export { findOnPath, findProgram } from "../../infra/sandbox/programs.ts";
+export { launchBrowser } from "./browser.ts";
+export { onCleanup, scratchFolder, startServer, stopEverything } from "./cleanup.ts";
+export { sharedCluster, startCluster } from "./cluster.ts";
+export { PROGRAM, ROOT, run, runReactor } from "./commands.ts";
+export * from "./fixtures.ts";
+export { TestKube } from "./kube.ts";
+export { connectRedis, startRedis } from "./redis.ts";
+export { startStack } from "./stack.ts";

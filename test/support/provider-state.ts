@@ -1,0 +1,70 @@
+import { receive, STATE_FORMAT, WEBHOOK_FORMATS } from "../../domain/providers/delivery.ts";
+import { isPrivateKey } from "../../domain/reports/draft.ts";
+import { forgetKey, mergeReport } from "../../domain/reports/merge.ts";
+import { readIngestSettings } from "../../infra/settings/ingest.ts";
+import { SettingsReader } from "../../infra/settings/reader.ts";
+
+export const START = Date.parse("2026-01-05T03:00:00Z");
+
+/** What a route makes of a body: `nut`, `state/unifi`, `nut?ups=rack`. */
+export function understand(route: string, body: unknown = "", environment = {}) {
+  const [path, search] = route.split("?");
+  const provider = path.replace("state/", "");
+  const format = path.startsWith("state/") ? STATE_FORMAT : WEBHOOK_FORMATS.get(provider);
+  const text = typeof body === "string" ? body : JSON.stringify(body);
+  const settings = readIngestSettings(new SettingsReader(environment));
+  return receive({ provider, format, text, parameters: new URLSearchParams(search) }, settings);
+}
+
+/** The state that Automations see. */
+export function valuesIn(readings) {
+  const known = [...readings].filter(([key, { value }]) => !isPrivateKey(key) && value !== null);
+  return Object.fromEntries(known.map(([key, { value }]) => [key, value]));
+}
+
+/** One provider's readings, with a counter and a clock that the test moves. All passes through JSON. */
+export class ProviderState {
+  readings = new Map();
+  order = 0;
+  now = START;
+
+  get values() {
+    return valuesIn(this.readings);
+  }
+
+  wait(seconds: number) {
+    this.now += seconds * 1_000;
+  }
+
+  arrive() {
+    this.order += 1;
+    return { order: this.order, acceptedAt: this.now };
+  }
+
+  merge(report, arrival = this.arrive()) {
+    return this.#store(mergeReport(this.readings, JSON.parse(JSON.stringify(report)), arrival));
+  }
+
+  deliver(route: string, body?: unknown, environment?) {
+    const reception = understand(route, body, environment);
+    if (reception.error) throw new Error(reception.error);
+    return this.merge(reception.report);
+  }
+
+  poll(provider: string, observation, options = {}) {
+    const poll = { beganAfter: this.order, scheduled: true, complete: false, ...options };
+    return this.merge({ provider, source: "poll", ...observation, poll });
+  }
+
+  forget(provider: string, key: string) {
+    return this.#store(forgetKey(provider, this.readings, key));
+  }
+
+  #store(merge) {
+    for (const [key, reading] of merge.changes) {
+      if (reading) this.readings.set(key, JSON.parse(JSON.stringify(reading)));
+      else this.readings.delete(key);
+    }
+    return merge;
+  }
+}

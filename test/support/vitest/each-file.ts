@@ -1,0 +1,16 @@
+import { afterAll, beforeEach } from "vitest";
+import { outputs, stopEverything } from "../cleanup.ts";
+
+const SHOWN_LINES = 40;
+
+beforeEach(({ onTestFailed, task }) => {
+  const before = outputs.map(({ lines }) => lines.length);
+  onTestFailed(() => {
+    outputs.forEach(({ name, lines }, index) => {
+      const during = lines.slice(before[index] ?? 0).slice(-SHOWN_LINES);
+      if (during.length > 0) console.error(`── ${name}, during "${task.name}" ──\n${during.join("\n")}`);
+    });
+  });
+});
+
+afterAll(stopEverything);

@@ -1,0 +1,28 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { LOOPBACK } from "../../../infra/sandbox/ports.ts";
+import { stopEverything } from "../cleanup.ts";
+import { SHARED_CLUSTER_URL, startCluster } from "../cluster.ts";
+import { ROOT } from "../commands.ts";
+
+/** Builds the program, and offers one cluster to all files. It starts only if one of them asks. */
+export default async function setup() {
+  execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: ROOT, stdio: "inherit" });
+
+  let cluster;
+  const server = createServer((_request, response) => {
+    cluster ??= startCluster();
+    cluster.then(
+      ({ access }) => response.end(JSON.stringify(access)),
+      (error) => response.writeHead(500).end(error.message),
+    );
+  });
+  await once(server.listen(0, LOOPBACK), "listening");
+  process.env[SHARED_CLUSTER_URL] = `http://${LOOPBACK}:${server.address().port}`;
+
+  return async () => {
+    server.close();
+    await stopEverything();
+  };
+}
