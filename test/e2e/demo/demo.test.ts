@@ -1,0 +1,76 @@
+import { readdirSync } from "node:fs";
+import { describe, test } from "vitest";
+import { eventually, PROGRAM, run, runReactor, scratchFolder, startServer } from "../../support/index.ts";
+import { descendantsOf, stillRunning } from "../../support/processes.ts";
+
+const { PATH, HOME, XDG_CACHE_HOME, KUBEBUILDER_ASSETS } = process.env;
+
+function startDemo(...args: string[]) {
+  const TMPDIR = scratchFolder();
+  const env = { PATH, HOME, XDG_CACHE_HOME, KUBEBUILDER_ASSETS, TMPDIR };
+  const demo = startServer(process.execPath, [PROGRAM, "demo", ...args], { env });
+  return { ...demo, text: () => demo.tail(200), leftovers: () => readdirSync(TMPDIR) };
+}
+
+describe.concurrent("reactor demo", () => {
+  test("plays the outage, prints commands that work, and leaves nothing after Ctrl-C", async ({ expect }) => {
+    const demo = startDemo();
+    await demo.waitUntil(() => demo.text().includes("/primary"));
+    expect(demo.text()).toMatch(
+      /qbittorrent +0 replicas +was 1, held by pause-on-backup-wan and shed-on-battery/,
+    );
+    expect(demo.text()).toContain("wants qbittorrent at 1, defers to shed-on-battery");
+    expect(demo.text()).toContain("Every step ended as expected.");
+
+    const printed = (part: string) =>
+      demo
+        .text()
+        .split("\n")
+        .find((line) => line.includes(part));
+    const type = (part: string) => run("sh", ["-ec", `${printed("export")}\n${printed(part)}`]);
+    await type("curl -d ONBATT");
+    await type("wan/backup");
+    await eventually(async () => {
+      const { stdout } = await type("reactor.js status");
+      expect(stdout).toMatch(/transcoder.*shed-on-battery/);
+      expect(stdout).toMatch(/CronJob.*pause-on-backup-wan/);
+    });
+    expect((await fetch(/http\S+/.exec(printed("Bull Board"))[0])).status).toBe(200);
+
+    const servers = await descendantsOf(demo.pid);
+    expect(servers.length).toBeGreaterThanOrEqual(6);
+    expect(await demo.kill("SIGINT")).toEqual({ code: 0, signal: null });
+    expect(demo.leftovers()).toEqual([]);
+    await expect.poll(() => stillRunning(servers)).toEqual([]);
+  });
+
+  test("with --once, exits 0 when the outage is over", async ({ expect }) => {
+    const demo = startDemo("--once");
+    expect(await demo.exited).toEqual({ code: 0, signal: null });
+    expect(demo.text()).toMatch(/Every step ended as expected\.$/);
+    expect(demo.leftovers()).toEqual([]);
+  });
+
+  test("leaves nothing even when it is killed while starting", async ({ expect }) => {
+    const demo = startDemo("--once");
+    await demo.waitUntil(() => demo.leftovers().length === 2);
+    const servers = await descendantsOf(demo.pid);
+    expect(servers).not.toEqual([]);
+
+    await demo.kill("SIGKILL");
+
+    await expect.poll(() => stillRunning(servers)).toEqual([]);
+    await expect.poll(demo.leftovers).toEqual([]);
+  });
+
+  test("says in one message what to install when it can neither find nor fetch a server", async ({
+    expect,
+  }) => {
+    const empty = scratchFolder();
+    const { code, stderr } = await runReactor(["demo", "--once"], { env: { PATH: empty, HOME: empty } });
+    expect(stderr.trim().split("\n")).toEqual([
+      expect.stringMatching(/redis-server, etcd, kube-apiserver.*micromamba, mamba or conda/),
+    ]);
+    expect(code).toBe(1);
+  });
+});
