@@ -1,0 +1,71 @@
+import { expect, test } from "vitest";
+import { Checker } from "./checker.ts";
+import { Model } from "./model.ts";
+import { seeded } from "./random.ts";
+import { targetDifferences } from "./reference.ts";
+
+const CLAIMED_AT = "2026-01-01T03:00:00Z";
+const rule = { name: "shed", keys: ["flag"], levels: { web: 1 }, suspend: false };
+const free = { name: "web", level: 5, holders: [] };
+const held = { name: "web", level: 1, baseline: 5, claimedAt: CLAIMED_AT, holders: ["shed"] };
+const risen = { ...held, level: 5 };
+
+function holding() {
+  const model = new Model(seeded("empty"), { targets: 0, automations: 0 });
+  model.targets.set("web", { kind: "Deployment", name: "web", baseline: 5 });
+  model.rules.set("shed", rule);
+  model.keys.set("flag", 1);
+  const checker = new Checker(model);
+  checker.sawTarget(held);
+  return { model, checker };
+}
+
+const see = (version) => (checker: Checker) => checker.sawTarget(version);
+const turnOff = (checker: Checker) => checker.turnedOff("flag");
+const settle = (checker: Checker) => checker.settled();
+const loseData = (checker: Checker) => checker.lostData();
+const sayOff = (afterMs: number) => (checker: Checker) =>
+  checker.saidOff("flag", Date.parse(CLAIMED_AT) + afterMs);
+const edit = (changes) => (checker: Checker) => checker.edited(rule, { ...rule, ...changes });
+const send = (checker: Checker) => checker.sawSend("shed matching=true 7");
+
+const RISE = "no target rises under a claim";
+const BASELINE = "no baseline is ever wrong";
+
+test.each([
+  ["a rise with no cause", [see(risen)], [RISE]],
+  ["a release after a report", [turnOff, see(risen), see(free)], []],
+  ["two releases for one report", [turnOff, see(risen), see(held), see(risen)], [RISE]],
+  ["a release for a report from before the world settled", [turnOff, settle, see(risen)], [RISE]],
+  ["a release after a suspension", [edit({ suspend: true }), see(risen)], []],
+  ["a release after an edit that keeps the claim", [edit({ levels: { web: 2 } }), see(risen)], [RISE]],
+  ["a release after lost data alone", [loseData, see(risen)], [RISE]],
+  ["a release after lost data, on a report older than the claim", [loseData, sayOff(-1), see(risen)], [RISE]],
+  ["a release after lost data, on a report newer than the claim", [loseData, sayOff(1), see(risen)], []],
+  [
+    "a release of a claim that lost data brought back",
+    [turnOff, see(free), loseData, see(held), see(risen)],
+    [],
+  ],
+  [
+    "a release of a claim that began again before the loss",
+    [turnOff, see(free), see(held), loseData, see(risen)],
+    [RISE],
+  ],
+  ["Reactor's own level as a baseline", [loseData, see({ ...held, baseline: 1 })], [BASELINE]],
+  ["a baseline removed before the level is back", [turnOff, see({ ...free, level: 1 })], [BASELINE]],
+  ["a second send", [loseData, send, send], ["no unsafe occurrence is sent twice"]],
+])("the checker judges %s", (_name, steps, violated) => {
+  const { checker } = holding();
+  for (const step of steps) step(checker);
+  expect(checker.violations.map(({ rule }) => rule)).toEqual(violated);
+});
+
+test("the reference tells a stranded target from one that was never shed", () => {
+  const { model } = holding();
+  expect(targetDifferences(model, held)).toEqual([]);
+  expect(targetDifferences(model, free)).toMatchObject([{ rule: "every target reaches the reference fold" }]);
+  model.turn("flag", false);
+  expect(targetDifferences(model, free)).toEqual([]);
+  expect(targetDifferences(model, held)).toMatchObject([{ rule: "no target stays down unclaimed" }]);
+});

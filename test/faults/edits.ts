@@ -1,0 +1,62 @@
+import type { Rule } from "./model.ts";
+import type { Random } from "./random.ts";
+import type { World } from "./world.ts";
+
+async function change({ model, checker, history, applyRule }: World, before: Rule, changes: Partial<Rule>) {
+  const after = { ...before, ...changes };
+  checker.edited(before, after);
+  model.rules.set(after.name, after);
+  await applyRule(after);
+  history.note(`edited from ${JSON.stringify(before)} to ${JSON.stringify(changes)}`);
+}
+
+const anyRule = ({ model }: World, random: Random) => random.pick([...model.rules.values()]);
+
+/** Changes a level, moves it to another target, or changes the condition. */
+export function editRule(world: World, random: Random) {
+  const { model } = world;
+  const rule = anyRule(world, random);
+  // A send is told from the next by its key's value, so a sender keeps its key.
+  if (!rule.sends && random.chance(0.3))
+    return change(world, rule, { keys: [random.pick([...model.keys.keys()])] });
+  const [[first], ...rest] = Object.entries(rule.levels);
+  const target = random.chance(0.5) ? first : random.pick([...model.targets.keys()]);
+  return change(world, rule, {
+    levels: Object.fromEntries([...rest, [target, model.levelFor(random, target)]]),
+  });
+}
+
+/** Suspends one, or resumes one. */
+export function suspendRule(world: World, random: Random) {
+  const suspended = [...world.model.rules.values()].filter(({ suspend }) => suspend);
+  const rule = suspended.length > 2 ? random.pick(suspended) : anyRule(world, random);
+  return change(world, rule, { suspend: !rule.suspend });
+}
+
+/** Deletes one, at times after stripping its finalizer, and creates another. */
+export async function deleteRule(world: World, random: Random) {
+  const { model, checker, history, kube, insist, applyRule } = world;
+  const rule = anyRule(world, random);
+  const ref = `Automation/${rule.name}`;
+  checker.edited(rule, undefined);
+  model.rules.delete(rule.name);
+  if (random.chance(0.3)) await insist(() => kube.patch(ref, { metadata: { finalizers: null } }));
+  await insist(async () => (await kube.find(ref)) && kube.delete(ref));
+  history.note(`deleted ${JSON.stringify(rule)}`);
+
+  const added = model.addRule(random);
+  checker.edited(undefined, added);
+  await applyRule(added);
+  history.note(`created ${JSON.stringify(added)}`);
+}
+
+/** Between rounds, an owner scales a workload that nothing holds, so that an old baseline is a wrong one. */
+export async function rescale({ model, checker, kube, insist }: World, random: Random) {
+  const free = [...model.targets.values()].filter(
+    ({ kind, name }) => kind !== "CronJob" && checker.latest.get(name).baseline === undefined,
+  );
+  for (const target of random.shuffled(free).slice(0, 3)) {
+    target.baseline = random.between(3, 9);
+    await insist(() => kube.scale(`${target.kind}/${target.name}`, target.baseline));
+  }
+}

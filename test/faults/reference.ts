@@ -1,0 +1,86 @@
+import { isDeepStrictEqual } from "node:util";
+import { describeSighting, type Model, NAMESPACE, type Rule, type Sighting } from "./model.ts";
+
+export interface Violation {
+  rule: string;
+  /** The targets, Automations and keys whose history explains it. */
+  about: string[];
+  text: string;
+}
+
+const matches = (model: Model, { keys }: Rule) => keys.every((key) => model.isOn(key));
+
+/** The reference fold: the lowest claim, or else the baseline. */
+export function fold(model: Model, target: string) {
+  const claims = [...model.rules.values()].filter(
+    (rule) => target in rule.levels && !rule.suspend && matches(model, rule),
+  );
+  const { baseline } = model.targets.get(target);
+  const level = Math.min(baseline, ...claims.map(({ levels }) => levels[target]));
+  return { level, claims, holders: claims.map(({ name }) => name).sort() };
+}
+
+export function targetDifferences(model: Model, seen: Sighting): Violation[] {
+  const { level, holders } = fold(model, seen.name);
+  const held = holders.length > 0;
+  const agrees =
+    seen.level === level &&
+    isDeepStrictEqual(seen.holders, holders) &&
+    [seen.baseline, seen.claimedAt].every((annotation) => (annotation !== undefined) === held);
+  if (agrees) return [];
+  const wanted = held ? `${holders.join()} claim it at ${level}` : `nothing claims it, and it had ${level}`;
+  const rule = held ? "every target reaches the reference fold" : "no target stays down unclaimed";
+  return [{ rule, about: [seen.name], text: `${seen.name} is at ${describeSighting(seen)}, but ${wanted}` }];
+}
+
+function expectedStatus(model: Model, rule: Rule, generation: number) {
+  const claiming = !rule.suspend && matches(model, rule);
+  const targets = Object.keys(rule.levels)
+    .sort()
+    .map((name) => {
+      const { level, claims } = fold(model, name);
+      const outvoted = claims.length > 0 && !(claiming && rule.levels[name] === level);
+      const winners = outvoted ? claims.filter(({ levels }) => levels[name] === level) : [];
+      const deferredBy = winners.map(({ name }) => `${NAMESPACE}/${name}`).sort();
+      return { name, effective: claims.length > 0 ? level : undefined, deferredBy };
+    });
+  const deferred = targets.some(({ deferredBy }) => deferredBy.length > 0);
+  const applied = deferred ? "DeferredToOtherAutomation" : "InEffect";
+  const reasons = rule.suspend ? ["Suspended", "Suspended"] : ["Reconciled", applied];
+  return {
+    matching: matches(model, rule),
+    observedState: Object.fromEntries(rule.keys.toSorted().map((key) => [key, model.valueOf(key)])),
+    conditions: reasons.map((reason) => `${reason} at generation ${generation}`),
+    targets: rule.suspend ? undefined : targets,
+    unfinished: undefined,
+  };
+}
+
+function actualStatus({ spec, status = {} }) {
+  const condition = (type: string) => status.conditions?.find((each) => each.type === type);
+  const targets = status.targets
+    ?.map(({ ref, effective, deferredBy = [] }) => ({ name: ref.split("/")[2], effective, deferredBy }))
+    .sort((a, b) => a.name.localeCompare(b.name));
+  return {
+    matching: status.matching,
+    observedState: status.observedState,
+    conditions: ["Ready", "Applied"]
+      .map(condition)
+      .map((each) => `${each?.reason} at generation ${each?.observedGeneration}`),
+    targets: spec.suspend ? undefined : targets,
+    unfinished: status.occurrences ?? status.pending,
+  };
+}
+
+export function statusDifferences(model: Model, automation): Violation[] {
+  const { name, generation } = automation.metadata;
+  const violation = (text: string) => ({ rule: "every status agrees", about: [name], text });
+  const rule = model.rules.get(name);
+  if (!rule) return [violation(`${name} was deleted, and is still there`)];
+  const actual = actualStatus(automation);
+  return Object.entries(expectedStatus(model, rule, generation))
+    .filter(([field, expected]) => !isDeepStrictEqual(actual[field], expected))
+    .map(([field, expected]) =>
+      violation(`${name}: ${field} is ${JSON.stringify(actual[field])}, not ${JSON.stringify(expected)}`),
+    );
+}

@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Checker } from "./checker.ts";
+import type { History } from "./history.ts";
+import { type Model, PROVIDER } from "./model.ts";
+import type { Random } from "./random.ts";
+
+export const TOKEN = "soak-webhook-token";
+
+const BEAT_MS = 250;
+const GIVE_UP_MS = 180_000;
+
+/** The one sender. Like a real one, it repeats a report until an ingest accepts it, and only then goes on. */
+export class Reporter {
+  accepted = 0;
+  /** While this is set, the stream turns no key on. */
+  calm = false;
+  readonly #world: { model: Model; checker: Checker; history: History; ingests: { ingestUrl: string }[] };
+  #last: Promise<unknown> = Promise.resolve();
+  #tries = 0;
+
+  constructor(world) {
+    this.#world = world;
+  }
+
+  /** Reports these keys, after turning them as `turn` says. */
+  report(keys: string[], turn?: (key: string) => boolean) {
+    this.#last = this.#last.then(() => this.#send(keys, turn));
+    return this.#last;
+  }
+
+  reportAll(turn?: (key: string) => boolean) {
+    return this.report([...this.#world.model.keys.keys()], turn);
+  }
+
+  /** A few reports a second until the signal aborts. Most concern one key, and three in four change nothing. */
+  async stream(random: Random, signal: AbortSignal) {
+    while (!signal.aborted) {
+      const keys = random.shuffled(this.#world.model.keys.keys()).slice(0, random.chance(0.1) ? 4 : 1);
+      const turn = () => random.chance(0.4) && !this.calm;
+      await this.report(keys, random.chance(0.5) ? turn : undefined);
+      await sleep(BEAT_MS);
+    }
+  }
+
+  async #send(keys: string[], turn?: (key: string) => boolean) {
+    const { model, checker, history } = this.#world;
+    for (const key of turn ? keys : []) {
+      const on = turn(key);
+      if (model.isOn(key) && !on) checker.turnedOff(key);
+      model.turn(key, on);
+    }
+    const off = keys.filter((key) => !model.isOn(key));
+    const state = Object.fromEntries(keys.map((key) => [key, model.valueOf(key)]));
+    for (const key of off) checker.saidOff(key, Infinity);
+    const id = await this.#deliver(JSON.stringify({ state }));
+    for (const key of off) checker.saidOff(key, Date.now());
+    for (const key of keys) history.note(`report ${id} accepted: ${key}=${state[key]}`);
+    this.accepted++;
+  }
+
+  async #deliver(body: string): Promise<string> {
+    const { ingests, checker } = this.#world;
+    for (const deadline = Date.now() + GIVE_UP_MS; Date.now() < deadline; await sleep(50)) {
+      const url = `${ingests[this.#tries++ % ingests.length].ingestUrl}/webhooks/state/${PROVIDER}`;
+      const answer = await fetch(url, { method: "POST", body, headers: { authorization: `Bearer ${TOKEN}` } })
+        .then(async (response) => ({ status: response.status, ...(await response.json()) }))
+        .catch(() => undefined);
+      if (answer?.status === 202) return answer.id;
+      if (answer && answer.status !== 503)
+        checker.fail("a report gets 202 or 503", [], JSON.stringify(answer));
+    }
+    throw new Error(`No ingest accepted a report for ${GIVE_UP_MS / 1_000} s`);
+  }
+}

@@ -1,0 +1,57 @@
+import { get } from "node:https";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { onCleanup, type TestKube } from "../support/index.ts";
+import { NAMESPACE } from "./model.ts";
+
+export const TARGET_KINDS = {
+  Deployment: `/apis/apps/v1/namespaces/${NAMESPACE}/deployments`,
+  StatefulSet: `/apis/apps/v1/namespaces/${NAMESPACE}/statefulsets`,
+  CronJob: `/apis/batch/v1/namespaces/${NAMESPACE}/cronjobs`,
+};
+
+/** With no cache for these kinds a watch resumes from etcd's history, so it misses nothing across a restart. */
+export const GAPLESS_WATCH_FLAG =
+  "--watch-cache-sizes=deployments.apps#0,statefulsets.apps#0,cronjobs.batch#0";
+
+/** Hands over every version of every target, in order. */
+export async function watchTargets(
+  kube: TestKube,
+  onVersion: (object) => void,
+  onGap: (why: string) => void,
+) {
+  const { url, ca, token } = kube.access;
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  onCleanup(() => stopping.abort());
+
+  for (const [kind, path] of Object.entries(TARGET_KINDS)) {
+    const list = await kube.request("GET", path);
+    for (const item of list.items) onVersion({ kind, ...item });
+    let version = list.metadata.resourceVersion;
+
+    async function follow() {
+      const options = { ca, signal, agent: false, headers: { authorization: `Bearer ${token}` } };
+      const response = await new Promise((resolve, reject) =>
+        get(
+          `${url}${path}?watch=true&allowWatchBookmarks=true&resourceVersion=${version}`,
+          options,
+          resolve,
+        ).on("error", reject),
+      );
+      if (response.statusCode !== 200) return response.resume();
+      for await (const line of createInterface({ input: response })) {
+        const { type, object } = JSON.parse(line);
+        if (type === "ERROR") return object.code === 410 && onGap(object.message);
+        if (type !== "BOOKMARK") onVersion(object);
+        version = object.metadata.resourceVersion;
+      }
+    }
+    void (async () => {
+      while (!signal.aborted) {
+        await follow().catch((error) => error instanceof TypeError && onGap(error.stack));
+        await sleep(200);
+      }
+    })();
+  }
+}
