@@ -1,6 +1,7 @@
 import type { AutomationId } from "../automation/automation.ts";
 import type { AppliedFilter, FailedCheck } from "../automation/status.ts";
 import { carriesHold, isProtected, type Target } from "../targets/target.ts";
+import { awaitsStage } from "../verdicts/verdict.ts";
 import { levelIntentOf, type Participant } from "./participant.ts";
 
 /** What one Automation asks of one target. */
@@ -48,9 +49,9 @@ function levelAsked(participant: Participant, target: Target | undefined): numbe
   const { verdict, claiming } = participant;
   const intent = levelIntentOf(participant);
   if (intent?.level === undefined) return undefined;
-  // A claim that waits for its stage takes nothing down, but neither does it let a held target rise meanwhile.
-  const awaitsStage = verdict.matching && verdict.stage && intent.stage > verdict.stage.holding;
-  if (awaitsStage) return target && carriesHold(target) ? Math.max(intent.level, target.level) : undefined;
+  if (awaitsStage(verdict, intent.stage)) {
+    return target && carriesHold(target) ? Math.max(intent.level, target.level) : undefined;
+  }
   return claiming.includes(intent) ? intent.level : undefined;
 }
 

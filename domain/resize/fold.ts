@@ -15,6 +15,7 @@ export interface ResizeClaim extends ResizeSpec {
   claimant: string;
   /** Absent for a holder whose spec cannot be read. */
   strategy?: Resolved;
+  awaitsStage?: boolean;
 }
 
 /** One claim's value for one cell: as it was asked for, and after its own strategy's bounds. */
@@ -97,7 +98,16 @@ function offerOf(claim: ResizeClaim, surroundings: Surroundings, held: Held | un
     offer.bids.push({ ...cell, desired, value: clamped.value });
     offer.filters.push(...clamped.filters);
   }
-  return offer;
+  return claim.awaitsStage ? { ...offer, bids: noLowerThan(held, offer.bids) } : offer;
+}
+
+/** The bids on cells that are held already, each raised to what is held. */
+function noLowerThan(held: Held | undefined, bids: readonly Bid[]): Bid[] {
+  return bids.flatMap((bid) => {
+    const value = findCell(held?.cells ?? [], bid)?.value;
+    if (value === undefined) return [];
+    return amountOf(value) > amountOf(bid.value) ? { ...bid, value } : bid;
+  });
 }
 
 function winnerOf(cell: Cell, offers: readonly Offer[]): Winner[] {

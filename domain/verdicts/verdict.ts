@@ -82,3 +82,7 @@ export function claimCounts(verdict: Verdict, stage: number, alreadyHeld: boolea
   const reached = stage <= verdict.stage.holding;
   return matching ? reached || alreadyHeld : reached && alreadyHeld;
 }
+
+/** A claim that waits for its stage takes nothing down, but neither does it let a held target rise meanwhile. */
+export const awaitsStage = (verdict: Verdict, stage: number): boolean =>
+  verdict.matching === true && verdict.stage !== undefined && stage > verdict.stage.holding;

@@ -15,6 +15,7 @@ import { type OwnerRef, parentOf, splitOwner } from "../../domain/resize/owners.
 import { type Held, heldOf, nextHeld, RESIZED_LABEL } from "../../domain/resize/records.ts";
 import type { Surroundings } from "../../domain/resize/situation.ts";
 import { selectorQuery } from "../../domain/targets/selectors.ts";
+import { awaitsStage } from "../../domain/verdicts/verdict.ts";
 import { PODS, pathOf } from "../../infra/kubernetes/paths.ts";
 import { LivePod } from "../../infra/kubernetes/pods.ts";
 import type { Parties } from "../participants.ts";
@@ -45,6 +46,14 @@ const claimOf = (
   strategy: inputs.strategyOf(automation),
 });
 
+function currentClaim(context: ResizeContext, party: Participant, recorded: Held | undefined) {
+  const [intent] = party.intents;
+  if (intent && awaitsStage(party.verdict, intent.stage)) {
+    return recorded && { ...claimOf(context, party, intent), awaitsStage: true };
+  }
+  return party.claiming[0] && claimOf(context, party, party.claiming[0]);
+}
+
 export function surveyOf(
   context: ResizeContext,
   ref: OwnerRef,
@@ -58,9 +67,7 @@ export function surveyOf(
   const recorded = heldOf(workload.annotations) ?? remembered;
   const surroundings = context.inputs.surroundingsOf(ref, workload);
   const claims = [
-    ...participants.flatMap((party) =>
-      party.claiming[0] ? [claimOf(context, party, party.claiming[0])] : [],
-    ),
+    ...participants.flatMap((party) => currentClaim(context, party, recorded) ?? []),
     ...unreadable.map((claimant) => ({ claimant })),
   ];
   const fold = foldClaims(object ? claims : [], surroundings, recorded);

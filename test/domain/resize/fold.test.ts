@@ -64,6 +64,14 @@ test("a claim whose strategy is gone keeps what it holds and adds nothing", () =
   expect(winners).toMatchObject([{ resource: "cpu", value: "200m", suppliers: [] }]);
 });
 
+test("a claim that awaits its stage lowers no cell, and lets a held one rise only to its own value", () => {
+  const holding = claim({ requests: { cpu: "200m", memory: "64Mi" } }, {}, "media/b");
+  const held = nextHeld(undefined, fold([holding]).winners, NOW);
+  const sizes = { requests: { cpu: "10m", memory: "100Mi" }, limits: { cpu: "300m" } };
+  const { winners } = foldClaims([{ ...claim(sizes), awaitsStage: true }], surroundings(), held);
+  expect(brief(winners)).toEqual({ "requests.cpu": "200m", "requests.memory": "100Mi" });
+});
+
 test("updatedAt moves only with the cells", () => {
   const first = nextHeld(undefined, fold([cpu("200m")]).winners, NOW);
   const stored = heldOf({ [`${PREFIX}held-resources`]: JSON.stringify(first) });

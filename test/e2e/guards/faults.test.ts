@@ -1,5 +1,5 @@
 import { beforeAll, describe, test } from "vitest";
-import { connectRedis, eventually, freePort } from "../../support/index.ts";
+import { connectRedis, eventually, freePort, scaleTo } from "../../support/index.ts";
 import {
   FULL_SIZE,
   object,
@@ -166,6 +166,29 @@ describe.concurrent("a resize", () => {
 
     await web.kube.patch(bold, { spec: { enablement: { cpu: { requests: { floor: "300m" } } } } });
     await expect.poll(web.cpu).toEqual(["300m", "300m"]);
+  });
+
+  test("that awaits its stage keeps the pods that another hands over as small as they are", async ({
+    expect,
+  }) => {
+    const web = await scene(stack, [sized("web", 1), sized("app", 1)]);
+    const deeper = resizeTo("web", { requests: { cpu: "50m" } }, { stage: 1 });
+    await web.automate("slow", SLOW);
+    await web.automate("heir", [scaleTo("app", 0), deeper]);
+    await web.on("slow");
+    await expect.poll(web.cpu).toEqual(["100m"]);
+    const letGo = await web.kubelet.keepTerminating("app");
+
+    await stack.report(web.kube.namespace, { slow: "off", heir: "on" });
+    await expect
+      .poll(web.held)
+      .toMatchObject({ cells: [{ value: "100m", claimedBy: [`${web.kube.namespace}/heir`] }] });
+    await expect.poll(() => web.applied("heir")).toBe("WaitingForStage");
+    expect(await web.cpu()).toEqual(["100m"]);
+    await letGo();
+    await expect.poll(web.cpu).toEqual(["50m"]);
+    await web.off("heir");
+    await expect.poll(web.sizes).toEqual([FULL_SIZE]);
   });
 
   test("reaches another namespace only from a trusted one", async ({ expect }) => {
