@@ -1,6 +1,7 @@
 import type { Parsed } from "../parsed.ts";
 import type { Report } from "../reports/report.ts";
 import type { Body } from "./body.ts";
+import type { NutServer } from "./nut/servers.ts";
 import type { UpsThresholds } from "./nut/status.ts";
 
 /** A request to an ingest route, with its token taken out. */
@@ -16,6 +17,8 @@ export type Understood = Omit<Report, "provider" | "source"> & { note?: string }
 /** The settings on which the meaning of a delivery depends. */
 export interface DeliverySettings {
   nut: UpsThresholds;
+  /** They give the aliases by which a setting may name a UPS. */
+  nutServers: readonly NutServer[];
   /** Whether a UniFi console is configured, so that a bare delivery has something to prompt. */
   unifiIsPolled: boolean;
 }

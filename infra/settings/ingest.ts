@@ -1,6 +1,6 @@
 import { parsed, refused } from "../../domain/parsed.ts";
 import type { DeliverySettings } from "../../domain/providers/webhook.ts";
-import { readUpsThresholds } from "./nut.ts";
+import { readNutServers, readUpsThresholds } from "./nut.ts";
 import type { Secret, SettingsReader } from "./reader.ts";
 
 const TOKEN_SUFFIX = "_WEBHOOK_TOKEN";
@@ -40,5 +40,6 @@ export function readIngestSettings(reader: SettingsReader): IngestSettings {
     unifiMinInterval: reader.duration("UNIFI_WEBHOOK_MIN_INTERVAL", 500),
     unifiIsPolled: reader.text("UNIFI_URL") !== undefined,
     nut: readUpsThresholds(reader),
+    nutServers: readNutServers(reader),
   };
 }

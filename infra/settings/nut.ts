@@ -20,10 +20,13 @@ export const readUpsThresholds = (reader: SettingsReader): UpsThresholds => ({
   dischargeIsOutage: reader.list("NUT_DISCHARGE_IS_OUTAGE").map(unitName),
 });
 
+export const readNutServers = (reader: SettingsReader): NutServer[] =>
+  reader.parse("NUT_SERVERS", [], parseNutServers);
+
 /** Undefined when there is no upsd to poll. */
 export function readNutSettings(reader: SettingsReader): NutSettings | undefined {
   const settings = {
-    servers: reader.parse("NUT_SERVERS", [], parseNutServers),
+    servers: readNutServers(reader),
     pollInterval: reader.duration("NUT_POLL_INTERVAL", 5_000),
     debounce: readDebounce(reader, "NUT"),
     thresholds: readUpsThresholds(reader),

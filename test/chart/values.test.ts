@@ -130,6 +130,11 @@ describe.concurrent("values", () => {
     });
   });
 
+  test("a separate ingest learns the aliases by which a UPS may be named", async ({ expect }) => {
+    const chart = await render({ nut: { servers: ["attic=ups@pi"] } });
+    expect(chart.envOf("Deployment/reactor-ingest").NUT_SERVERS).toBe("attic=ups@pi");
+  });
+
   test("a console can be polled with a login alone", async ({ expect }) => {
     const { unifi } = await settingsFrom({ unifi: { url: "https://console", existingSecret: "" } });
     expect(unifi).toMatchObject({ apiKey: undefined, username: expect.any(Function) });

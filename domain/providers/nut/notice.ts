@@ -5,6 +5,7 @@ import { fieldsOf, isRecord, senderTime, textOf } from "../fields.ts";
 import type { Delivery, DeliverySettings, Understood } from "../webhook.ts";
 import { EVENTS, isQuietEvent, readSentence } from "./events.ts";
 import { unitName } from "./keys.ts";
+import { configuredName } from "./servers.ts";
 import { measure, readStatus, type UnitLevels, type UpsThresholds, type Variables } from "./status.ts";
 
 export const NUT_FORM = '{"event":"ONBATT","ups":"rack@host"}';
@@ -32,7 +33,10 @@ function firstText(fields: Variables, names: string[]): string | undefined {
 export const unitInQuery = (query: Delivery["query"]): string | undefined => firstText(query, UPS_FIELDS);
 
 /** Reads what upsmon, apcupsd, upsc or Nutify sent about one UPS. */
-export function readNut({ body, query }: Delivery, { nut }: DeliverySettings): Parsed<Understood> {
+export function readNut(
+  { body, query }: Delivery,
+  { nut, nutServers }: DeliverySettings,
+): Parsed<Understood> {
   const own = bodyFields(body);
   if (!own.ok) return own;
   const fields = new Map(own.value);
@@ -49,8 +53,9 @@ export function readNut({ body, query }: Delivery, { nut }: DeliverySettings): P
     return refused(`The name of the UPS is longer than ${MAX_NAME_LENGTH} characters.`);
   }
 
+  const alias = configuredName(nutServers, chosen ?? "");
   // With no name it is about the only UPS, so that is the one which the setting names.
-  const names = name === undefined ? nut.dischargeIsOutage : [name, unitName(address ?? "")];
+  const names = name === undefined ? nut.dischargeIsOutage : [name, alias ?? name, unitName(address ?? "")];
   const levels = levelsOf(fields, event, nut, names);
   if (!levels.ok) return levels;
   if (typeof levels.value === "string") {

@@ -41,6 +41,7 @@ REDIS_SENTINEL_MASTER: {{ toJson .Values.redis.external.sentinelMaster }}
 {{- end }}
 UNIFI_URL: {{ toJson .Values.unifi.url }}
 UNIFI_WEBHOOK_MIN_INTERVAL: {{ toJson .Values.unifi.webhook.minObserveInterval }}
+NUT_SERVERS: {{ toJson .Values.nut.servers }}
 NUT_DISCHARGE_IS_OUTAGE: {{ toJson .Values.nut.dischargeIsOutage }}
 {{- include "reactor.upsSettings" (list "NUT" .Values.nut.ups) }}
 {{- end }}
@@ -63,7 +64,6 @@ REACTOR_ADMISSION_CERT_DIR: /etc/reactor/admission
 
 NUT_MAX_OBSERVATION_AGE: {{ toJson .Values.nut.maxObservationAge }}
 {{- if .Values.nut.servers }}
-NUT_SERVERS: {{ toJson .Values.nut.servers }}
 {{ include "reactor.pollSettings" (list "NUT" .Values.nut) }}
 {{- end }}
 

@@ -80,6 +80,14 @@ test("OL DISCHRG is an outage only for the UPSes that the setting names", () => 
   expect(nut.values).toMatchObject({ "unit.rack": "on-battery", "unit.desk": "online" });
 });
 
+test.each([
+  ["ups@pi", "on-battery"],
+  ["ups@nas", "online"],
+])("the setting may name a UPS by its alias, and then OL DISCHRG from %s is %s", (ups, power) => {
+  const settings = { NUT_SERVERS: "attic=ups@pi,rack=ups@nas", NUT_DISCHARGE_IS_OUTAGE: "attic" };
+  expect(understand("nut", { ups, status: "OL DISCHRG" }, settings).report.state.ups).toBe(power);
+});
+
 test("a report with no name does not end the outage of a UPS that the setting names", () => {
   const nut = after("event=ONBATT&ups=rack");
   nut.deliver("nut", "ups.status: OL DISCHRG", { NUT_DISCHARGE_IS_OUTAGE: "rack" });
