@@ -14,6 +14,7 @@ import {
   parseStored,
   RUN_COMMANDS,
   readFields,
+  type Stored,
   script,
 } from "./scripts.ts";
 import { type TimelineEntry, timelineCommands } from "./timeline.ts";
@@ -68,8 +69,6 @@ const FIND_WATCHERS = `
   end`;
 
 const readWatchers = script<string[]>(`local firstTopic = 1 ${FIND_WATCHERS} return watchers`);
-
-type Stored = string | null;
 
 const readHead = script<[Stored, Stored, Stored, string[], string[], string[], string[] | null]>(`
   local jobId, provider, readingsKey, knownToken, firstTopic = ARGV[1], ARGV[2], ARGV[3], ARGV[4], 5

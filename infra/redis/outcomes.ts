@@ -13,6 +13,7 @@ import {
   parseStored,
   RUN_COMMANDS,
   readFields,
+  type Stored,
   script,
 } from "./scripts.ts";
 import { type TimelineEntry, timelineCommands } from "./timeline.ts";
@@ -38,8 +39,6 @@ export interface PassResult {
 
 const NOTICES_KEPT = 200;
 const NOTICES_FOR_SECONDS = 3_600;
-
-type Stored = string | null;
 
 const readFile = script<[Stored, Stored, Stored, Stored, string[], string[], Stored]>(`
   local ref = ARGV[1]

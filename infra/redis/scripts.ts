@@ -3,6 +3,9 @@ import type { Redis } from "ioredis";
 
 export type Command = [name: string, ...args: (string | number)[]];
 
+/** A value as Redis returns it: null where there is none. */
+export type Stored = string | null;
+
 /** A Lua script, sent by its digest once Redis knows it. */
 export function script<Reply>(source: string) {
   const digest = createHash("sha1").update(source).digest("hex");

@@ -1,10 +1,9 @@
 import { reportBehind } from "../../domain/arbitration/participant.ts";
 import { findCell } from "../../domain/guards/cells.ts";
+import { countPass } from "../pass-metrics.ts";
 import type { Applied } from "./apply.ts";
 import type { ResizeContext } from "./context.ts";
 import type { Survey } from "./survey.ts";
-
-const TYPE = "kubernetes.resize";
 
 /** What a pass that reached the pods saw and did. */
 export interface Reached {
@@ -24,22 +23,22 @@ function arbitrationLabel({ survey: { held, fold }, applied }: Reached, dryRun: 
   return isOutbid ? "deferred" : "claimed";
 }
 
-/** The metrics of one pass, counted as those of a scale are. */
+function reportBehindChange({ survey: { participants, previous }, applied }: Reached) {
+  const seenThrough = previous?.failure ? [] : previous?.parties;
+  return changedPods(applied) ? reportBehind(participants, seenThrough) : undefined;
+}
+
 export function observePass(
   { metrics, settings }: ResizeContext,
   reached: Reached | undefined,
   { failed, onExit, startedAt }: { failed: boolean; onExit: boolean; startedAt: number },
 ): void {
-  const label = reached && !failed ? arbitrationLabel(reached, settings.dryRun) : undefined;
-  if (label) metrics.arbitrations.inc({ outcome: label });
-  if (label || failed) {
-    const result = failed ? "error" : label === "withheld" ? "skipped" : "success";
-    metrics.actions.inc({ type: TYPE, kind: "desired_state", result, on_exit: String(onExit) });
-    metrics.actionDuration.observe({ type: TYPE }, (Date.now() - startedAt) / 1_000);
-  }
-  if (!reached || !changedPods(reached.applied)) return;
-  const { participants, previous } = reached.survey;
-  const report = reportBehind(participants, previous?.failure ? [] : previous?.parties);
-  if (report)
-    metrics.reactionLatency.observe({ provider: report.provider }, (Date.now() - report.acceptedAt) / 1_000);
+  countPass(metrics, {
+    type: "kubernetes.resize",
+    label: reached && !failed ? arbitrationLabel(reached, settings.dryRun) : undefined,
+    failed,
+    onExit,
+    seconds: (Date.now() - startedAt) / 1_000,
+    report: reached && reportBehindChange(reached),
+  });
 }

@@ -5,6 +5,7 @@ import { ACTION_TYPE_NAMES, isLevelAction } from "../../domain/automation/action
 import { disagreementOf } from "../../domain/status/target-report.ts";
 import { kindOf } from "../../domain/targets/ref.ts";
 import type { WorkerContext } from "../context.ts";
+import { countPass } from "../pass-metrics.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** The log line and the metrics of one pass. */
@@ -20,23 +21,16 @@ export function observePass(
   else if (effect.wroteLevel || effect.wroteAnnotations) log.info(fields, "target written");
   else log.debug(fields, "target unchanged");
 
-  const label = outcome.failure ? undefined : arbitrationLabel(outcome, effect, settings.dryRun);
-  if (label) metrics.arbitrations.inc({ outcome: label });
   if (disagreementOf(outcome, kindOf(ref))) metrics.reversalDisagreements.inc();
-
-  const type = participants[0]?.intents[0]?.action.type;
-  if (type && (label || outcome.failure)) {
-    const skipped = label === "withheld" || label === "declined";
-    const result = outcome.failure ? "error" : skipped ? "skipped" : "success";
-    const onExit = outcome.positions.every(({ claim }) => claim === undefined);
-    metrics.actions.inc({ type, kind: "desired_state", result, on_exit: String(onExit) });
-    metrics.actionDuration.observe({ type }, seconds);
-  }
-
-  if (!effect.wroteLevel) return;
-  const report = reportBehind(participants, file.outcome?.failure ? [] : file.outcome?.positions);
-  if (report)
-    metrics.reactionLatency.observe({ provider: report.provider }, (Date.now() - report.acceptedAt) / 1_000);
+  const seenThrough = file.outcome?.failure ? [] : file.outcome?.positions;
+  countPass(metrics, {
+    type: participants[0]?.intents[0]?.action.type,
+    label: outcome.failure ? undefined : arbitrationLabel(outcome, effect, settings.dryRun),
+    failed: outcome.failure !== undefined,
+    onExit: outcome.positions.every(({ claim }) => claim === undefined),
+    seconds,
+    report: effect.wroteLevel ? reportBehind(participants, seenThrough) : undefined,
+  });
 }
 
 /** Prometheus sees no increase in a series that is born at 1, so the first failure would raise no alert. */
