@@ -10,6 +10,7 @@ import { startStateChanges } from "./state-changes.ts";
 import { startStatuses } from "./statuses/index.ts";
 import { renewBudgets, startTargets } from "./targets/index.ts";
 import { exposeErrorCounts } from "./targets/observe.ts";
+import { Slots } from "./targets/slots.ts";
 import { followChanges } from "./watches/changes.ts";
 import { repeating } from "./watches/repeating.ts";
 import { resyncVerdicts, resyncWork } from "./watches/resync.ts";
@@ -29,13 +30,14 @@ export async function startWorkers(
   const { log, guards, availability, lossWatch, signal } = context;
   const tolerate = (what: string) => (error: unknown) => log.warn({ error: messageOf(error) }, what);
   await Promise.all([context.synced, guards.synced]);
-  followChanges(context);
+  const levelWrites = new Slots(context.settings.concurrency);
+  followChanges(context, levelWrites);
   await resyncVerdicts(context).catch(tolerate("a resync failed"));
 
   const providers = startProviders(context, settings.providers);
   const actions = startActions(context, settings.actions);
   startStateChanges(context, providers.onDelivery);
-  const levelWrites = startTargets(context);
+  startTargets(context, levelWrites);
   startStatuses(context, levelWrites, actions.handOn);
   registerGauges(context, providers.polled);
   exposeErrorCounts(context);

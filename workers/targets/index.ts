@@ -3,15 +3,14 @@ import type { WorkerContext } from "../context.ts";
 import type { Guards } from "../guards-port.ts";
 import { outlastOutage } from "../outage.ts";
 import { passOver } from "./pass.ts";
-import { Slots } from "./slots.ts";
+import type { Slots } from "./slots.ts";
 
 /** More jobs are taken than may write, so that there is one ready when a hung pass loses its slot. */
 const JOBS_PER_SLOT = 8;
 
 /** Processes the `targets` queue. The slots say when level writes are under way. */
-export function startTargets(context: WorkerContext & { guards: Guards }): Slots {
+export function startTargets(context: WorkerContext & { guards: Guards }, slots: Slots): void {
   const { work, settings, automations } = context;
-  const slots = new Slots(settings.concurrency);
   const pass = outlastOutage(context, work.targets, (ref) => passOver(context, ref));
   // `matching` must not wait for a slow target.
   const tellAutomations = (ref: TargetRef) =>
@@ -24,7 +23,6 @@ export function startTargets(context: WorkerContext & { guards: Guards }): Slots
       ),
     settings.concurrency * JOBS_PER_SLOT,
   );
-  return slots;
 }
 
 /** Gives failed targets, all or one, a fresh budget and a pass at once. Gives their refs. */

@@ -3,15 +3,18 @@ import { isEqual } from "../../domain/status/merge-patch.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
 import { carriesHold, fingerprintOf, type Target } from "../../domain/targets/target.ts";
 import type { WorkerContext } from "../context.ts";
+import type { Slots } from "../targets/slots.ts";
 import { batched } from "./batch.ts";
 import { signalChanged } from "./due-targets.ts";
 
 const EDIT_DELAY_MS = 2;
 /** Long enough for the pass that made a change to store its outcome. */
 const TARGET_DELAY_MS = 100;
+/** In mid-shed a pass takes longer than that, and every worker would take its first write for drift. */
+const LONGEST_YIELD_MS = 2_000;
 
 /** Turns what the watches see into work. Every worker sees everything, and only the first to act has any effect. */
-export function followChanges(context: WorkerContext): void {
+export function followChanges(context: WorkerContext, levelWrites: Slots): void {
   const { automations, targets, verdicts, work, log } = context;
 
   const edited = batched<AutomationId>(EDIT_DELAY_MS, log, async (ids) => {
@@ -24,7 +27,10 @@ export function followChanges(context: WorkerContext): void {
     verdicts.forget(gone),
   );
   const stripped = batched<AutomationId>(EDIT_DELAY_MS, log, (ids) => work.statuses.signal(ids));
-  const changed = batched<TargetRef>(TARGET_DELAY_MS, log, (refs) => signalChanged(context, refs));
+  const changed = batched<TargetRef>(TARGET_DELAY_MS, log, async (refs) => {
+    await levelWrites.standBack(LONGEST_YIELD_MS);
+    await signalChanged(context, refs);
+  });
 
   automations.onChange((current, previous) => {
     const replaced = current?.uid !== previous?.uid;
