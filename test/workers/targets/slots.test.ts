@@ -1,0 +1,50 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Slots } from "../../../workers/targets/slots.ts";
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+/** A pass that runs until it is told to end. */
+function pass(slots) {
+  const state = { started: false, slow: false, end: () => {} };
+  const work = () =>
+    new Promise((resolve) => {
+      Object.assign(state, { started: true, end: resolve });
+    });
+  slots.run(work, () => {
+    state.slow = true;
+  });
+  return state;
+}
+
+test("lesser work goes ahead once the last pass has ended, a waiting one included", async () => {
+  const slots = new Slots(1);
+  const [first, second] = [pass(slots), pass(slots)];
+  const goesAhead = vi.fn();
+  slots.standBack(60_000).then(goesAhead);
+  first.end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(goesAhead).not.toHaveBeenCalled();
+  second.end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(goesAhead).toHaveBeenCalled();
+});
+
+test("lesser work is not starved by a pass that goes on", async () => {
+  const slots = new Slots(1);
+  const endless = pass(slots);
+  await slots.standBack(1);
+  expect(endless).toMatchObject({ started: true, slow: false });
+});
+
+test("a hung pass gives up its slot, and does not free it again when it ends", async () => {
+  const slots = new Slots(1);
+  const [hung, next, last] = [pass(slots), pass(slots), pass(slots)];
+  await vi.advanceTimersByTimeAsync(999);
+  expect(next.started).toBe(false);
+  await vi.advanceTimersByTimeAsync(1);
+  expect([hung.slow, next.started]).toEqual([true, true]);
+  hung.end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(last.started).toBe(false);
+});
