@@ -27,6 +27,8 @@ const loseData = (checker: Checker) => checker.lostData();
 const sayOff = (afterMs: number) => (checker: Checker) =>
   checker.saidOff("flag", Date.parse(CLAIMED_AT) + afterMs);
 const edit = (changes) => (checker: Checker) => checker.edited(rule, { ...rule, ...changes });
+const create = (checker: Checker) => checker.edited(undefined, { ...rule, name: "late", levels: { web: 0 } });
+const joinAndLeave = [see({ ...held, level: 0, holders: ["late", "shed"] }), see(held)];
 const send = (checker: Checker) => checker.sawSend("shed matching=true 7");
 
 const RISE = "no target rises under a claim";
@@ -52,6 +54,10 @@ test.each([
     [turnOff, see(free), see(held), loseData, see(risen)],
     [RISE],
   ],
+  ["a release by an Automation created behind a waiting report", [turnOff, create, ...joinAndLeave], []],
+  ["two such releases", [turnOff, create, ...joinAndLeave, ...joinAndLeave], [RISE]],
+  ["two such releases around a loss", [turnOff, loseData, create, ...joinAndLeave, ...joinAndLeave], []],
+  ["a release by one created after the world settled", [turnOff, settle, create, ...joinAndLeave], [RISE]],
   ["Reactor's own level as a baseline", [loseData, see({ ...held, baseline: 1 })], [BASELINE]],
   ["a baseline removed before the level is back", [turnOff, see({ ...free, level: 1 })], [BASELINE]],
   ["a second send", [loseData, send, send], ["no unsafe occurrence is sent twice"]],

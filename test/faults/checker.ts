@@ -37,6 +37,8 @@ export class Checker {
   readonly #lastSaidOff = new Map<string, number>();
   readonly #heldSince = new Map<string, number>();
   readonly #sent = new Set<string>();
+  /** The endings and losses since the world last settled. */
+  #events: ((claim: Claim) => void)[] = [];
 
   constructor(model: Model) {
     this.#model = model;
@@ -46,6 +48,7 @@ export class Checker {
   /** Every target and status agrees with the reference, so earlier endings, edits and losses are spent. */
   settled() {
     this.lossy = false;
+    this.#events = [];
     for (const target of this.#model.targets.keys()) this.#claims.set(target, new Map());
     for (const rule of this.#model.rules.values()) this.#admit(rule);
   }
@@ -62,21 +65,19 @@ export class Checker {
   }
 
   turnedOff(key: string) {
-    for (const claims of this.#claims.values()) {
-      for (const claim of claims.values()) {
-        if (!claim.keys.includes(key)) continue;
-        claim.endings++;
-        claim.interrupted = true;
-      }
-    }
+    this.#befall((claim) => {
+      if (!claim.keys.includes(key)) return;
+      claim.endings++;
+      claim.interrupted = true;
+    });
   }
 
   /** Call it once the Redis that had the data accepts no more. */
   lostData() {
     this.lossy = true;
-    for (const claims of this.#claims.values()) {
-      for (const claim of claims.values()) if (claim.interrupted) claim.revivals++;
-    }
+    this.#befall((claim) => {
+      if (claim.interrupted) claim.revivals++;
+    });
   }
 
   /** Redis may accept a report of "off" for this key as late as this. */
@@ -109,18 +110,24 @@ export class Checker {
     this.violations.push({ rule, about, text });
   }
 
+  #befall(event: (claim: Claim) => void) {
+    this.#events.push(event);
+    for (const claims of this.#claims.values()) claims.forEach(event);
+  }
+
   #admit({ name, keys, levels }: Rule) {
     for (const [target, level] of Object.entries(levels)) {
       const claims = this.#claims.get(target);
-      const known = claims.get(name) ?? {
-        rule: name,
-        ceiling: level,
-        endings: 0,
-        revivals: 0,
-        withdrawn: false,
-      };
+      const known = claims.get(name) ?? this.#newClaim(name, keys, level);
       claims.set(name, { ...known, keys, ceiling: Math.max(level, known.ceiling) });
     }
+  }
+
+  /** A new Automation is judged on stored state, which reports sent before it existed may not have reached. */
+  #newClaim(rule: string, keys: string[], ceiling: number) {
+    const claim = { rule, keys, ceiling, endings: 0, revivals: 0, withdrawn: false };
+    for (const event of this.#events) event(claim);
+    return claim;
   }
 
   #checkBaseline(seen: Sighting) {
