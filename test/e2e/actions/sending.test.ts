@@ -200,9 +200,9 @@ describe.concurrent("with three workers", () => {
     await expect.poll(async () => (await kube.status("dead")).edgeActions?.[0].attempts).toBeGreaterThan(1);
     await turn("dead", "off");
     await expect.poll(results("dead")).toMatchObject([{ ...success, onExit: true }]);
-    expect((await reasons("dead", "EdgeActionFailed")).at(-1)).toContain(
-      "gave up: the condition has changed again",
-    );
+    await expect
+      .poll(async () => (await reasons("dead", "EdgeActionFailed")).at(-1))
+      .toContain("gave up: the condition has changed again");
   });
 
   test("destinations that hang delay no level and no other Automation", async ({ expect }) => {

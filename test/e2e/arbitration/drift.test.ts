@@ -47,9 +47,9 @@ describe.concurrent("a held target that someone else changes", () => {
       .sort();
     expect(times[3] - times[1]).toBeGreaterThan(3_000);
     expect((await kube.status("fought")).targets[0].contestedBy).toBe("argocd-controller");
-    expect(await kube.events("fought", "TargetContested")).toMatchObject([
-      { type: "Warning", note: expect.stringContaining("RespectIgnoreDifferences=true") },
-    ]);
+    await expect
+      .poll(() => kube.events("fought", "TargetContested"))
+      .toMatchObject([{ type: "Warning", note: expect.stringContaining("RespectIgnoreDifferences=true") }]);
 
     await lab.end();
     expect((await settled(kube, "fought", { matching: false })).targets[0].contestedBy).toBeUndefined();

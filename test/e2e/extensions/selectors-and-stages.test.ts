@@ -45,6 +45,8 @@ async function halfRestored(expect, name, spec) {
   const { lab, app, db } = await ladder(expect, name, spec);
   await lab.begin();
   await settled(kube, name, { matching: true, reason: "InEffect" });
+  // Until its controller has caught up, the Deployment still counts the old pod as Ready.
+  await expect.poll(() => ready(db)).toBeUndefined();
   const letItStart = await kubelet.keepUnready(db);
   await lab.end();
   await settled(kube, name, { matching: false, reason: "WaitingForStage" });
@@ -110,9 +112,9 @@ describe.concurrent("stages", () => {
     await lab.begin();
     await settled(kube, "again", { matching: true, reason: "InEffect" });
     expect(await levels(app, db)).toEqual([0, 0]);
-    expect((await kube.events("again", "TargetReleased")).map(({ note }) => note)).toEqual([
-      expect.stringContaining(db),
-    ]);
+    await expect
+      .poll(() => kube.events("again", "TargetReleased"))
+      .toMatchObject([{ note: expect.stringContaining(db) }]);
   });
 
   test("one that never becomes Ready times out, and the rest come up", async ({ expect }) => {
