@@ -13,6 +13,8 @@ export default defineConfig({
     ].map((files) => ({
       test: {
         ...files,
+        // A process for each file would cost a tenth of the run. The setup file clears up between them.
+        isolate: false,
         setupFiles: "test/support/vitest/each-file.ts",
         testTimeout: 120_000,
         // The first run may install the servers.

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { findProgram } from "../../infra/sandbox/programs.ts";
@@ -12,7 +13,7 @@ let home;
 
 /** Real Helm. Returns its output, or throws its complaint. `values` is a map, or the text of a values file. */
 export async function helm(args: string[], { values, kubeconfig = "/dev/null" } = {}) {
-  home ??= scratchFolder();
+  if (!home || !existsSync(home)) home = scratchFolder();
   const input = typeof values === "string" ? values : JSON.stringify(values);
   const { code, stdout, stderr } = await run(
     await findProgram("helm"),

@@ -1,4 +1,4 @@
-import { afterAll, beforeEach } from "vitest";
+import { afterAll, beforeEach, vi } from "vitest";
 import { outputs, stopEverything } from "../cleanup.ts";
 
 const SHOWN_LINES = 40;
@@ -13,4 +13,10 @@ beforeEach(({ onTestFailed, task }) => {
   });
 });
 
-afterAll(stopEverything);
+// The next file runs in this process.
+afterAll(async () => {
+  vi.useRealTimers();
+  vi.unstubAllEnvs();
+  await stopEverything();
+  outputs.length = 0;
+});
