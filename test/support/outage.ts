@@ -14,6 +14,11 @@ export function outage(stack, name: string) {
     ref: `Deployment/${stack.namespace}/${name}`,
     begin: () => stack.report("lab", { [name]: "out" }),
     end: () => stack.report("lab", { [name]: "ok" }),
+    /** Gives the key a value first. An Automation that is ahead of its first report says so in an Event. */
+    async reportCalm() {
+      await this.end();
+      await barrier(stack);
+    },
     /** Creates the Automation. */
     automate: (spec = {}) =>
       kube.create(automation(name, { when: condition, actions: [scaleTo(name, 0)], ...spec })),

@@ -44,13 +44,14 @@ describe.concurrent("a claim", () => {
 
   test("is announced once, however often it is reported", async ({ expect }) => {
     const lab = outage(stack, "once");
+    await lab.reportCalm();
     await lab.shed();
     await Promise.all([lab.begin(), lab.begin(), lab.begin()]);
     await lab.end();
     await expect.poll(() => kube.events("once", "TargetReleased")).toHaveLength(1);
     await barrier(stack);
     expect((await kube.events("once")).map(({ reason, note }) => `${reason}: ${note}`).sort()).toEqual([
-      'StateEntered: the condition holds: once went from nothing to "out"',
+      'StateEntered: the condition holds: once went from "ok" to "out"',
       'StateExited: the condition has ended: once went from "out" to "ok"',
       `TargetHeld: ${lab.ref} held at 0 replicas`,
       `TargetReleased: ${lab.ref} released to 3 replicas`,

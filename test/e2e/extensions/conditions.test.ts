@@ -16,9 +16,7 @@ describe.concurrent("conditions", () => {
   test("a blip sheds nothing", async ({ expect }) => {
     const lab = outage(stack, "blip");
     const { metadata } = await kube.create(deployment("blip", 2));
-    // An Automation whose key has no value yet says so in an Event.
-    await lab.end();
-    await barrier(stack);
+    await lab.reportCalm();
     await lab.automate({ when: { ...lab.when, for: "30m" } });
     await lab.begin();
     await expect.poll(() => pending("blip")).toEqual({ matching: true, at: expect.any(String) });
