@@ -45,7 +45,11 @@ describe.concurrent("a claim", () => {
   test("is announced once, however often it is reported", async ({ expect }) => {
     const lab = outage(stack, "once");
     await lab.reportCalm();
-    await lab.shed();
+    await kube.create(deployment("once", 3));
+    await lab.automate();
+    await settled(kube, "once", { matching: false });
+    await lab.begin();
+    await settled(kube, "once", { matching: true });
     await Promise.all([lab.begin(), lab.begin(), lab.begin()]);
     await lab.end();
     await expect.poll(() => kube.events("once", "TargetReleased")).toHaveLength(1);
