@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { findProgram } from "../../infra/sandbox/programs.ts";
-import { scratchFolder } from "./cleanup.ts";
+import { onCleanup, scratchFolder } from "./cleanup.ts";
 import { ROOT, run } from "./commands.ts";
 
 export const CHART = join(ROOT, "infra/helm");
@@ -13,7 +12,12 @@ let home;
 
 /** Real Helm. Returns its output, or throws its complaint. `values` is a map, or the text of a values file. */
 export async function helm(args: string[], { values, kubeconfig = "/dev/null" } = {}) {
-  if (!home || !existsSync(home)) home = scratchFolder();
+  if (!home) {
+    home = scratchFolder();
+    onCleanup(() => {
+      home = undefined;
+    });
+  }
   const input = typeof values === "string" ? values : JSON.stringify(values);
   const { code, stdout, stderr } = await run(
     await findProgram("helm"),

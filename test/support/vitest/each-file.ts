@@ -1,4 +1,4 @@
-import { afterAll, beforeEach, vi } from "vitest";
+import { afterAll, beforeEach } from "vitest";
 import { outputs, stopEverything } from "../cleanup.ts";
 
 const SHOWN_LINES = 40;
@@ -15,8 +15,6 @@ beforeEach(({ onTestFailed, task }) => {
 
 // The next file runs in this process.
 afterAll(async () => {
-  vi.useRealTimers();
-  vi.unstubAllEnvs();
   await stopEverything();
   outputs.length = 0;
 });
