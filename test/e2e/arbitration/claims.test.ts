@@ -40,6 +40,9 @@ describe.concurrent("a claim", () => {
     expect(await kube.kubectl(["get", "automation", "plain"])).toMatch(
       /NAME +PROVIDER +MATCHING +SUSPENDED +READY +AGE\nplain +lab +true +false +True/,
     );
+    await expect
+      .poll(() => kube.events("plain", "StateEntered"))
+      .toMatchObject([{ note: 'the condition holds: plain went from nothing to "out"' }]);
   });
 
   test("is announced once, however often it is reported", async ({ expect }) => {
