@@ -71,6 +71,13 @@ describe.concurrent("a delivery is refused before it has been read whole", () =>
   });
 });
 
+test("a sender that is still writing gets its refusal, and not a reset", async () => {
+  for (let round = 0; round < 25; round++) {
+    const answers = await Promise.all(Array.from({ length: 4 }, () => send(endless())));
+    expect(answers.map(({ status }) => status)).toEqual([413, 413, 413, 413]);
+  }
+});
+
 test.each(["state/shed", "nut", "unifi", "homeassistant", "alertmanager"])(
   "/webhooks/%s refuses a megabyte of nesting",
   async (route) => {
