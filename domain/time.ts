@@ -1,5 +1,8 @@
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
 
+/** Longer ones mean "never", and would end on a date that cannot be written. */
+const LONGEST_DURATION_MS = 10 * 365 * 86_400_000;
+
 /** Go's duration syntax, as a pattern that an OpenAPI schema can carry too. */
 export const DURATION_PATTERN = /^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$/;
 
@@ -11,7 +14,7 @@ export function parseDuration(text: string): number | undefined {
   for (const [, amount, unit = ""] of duration.matchAll(/([0-9.]+)(ms|s|m|h)/g)) {
     total += Number(amount) * (UNIT_MS[unit] ?? 0);
   }
-  return Math.round(total);
+  return Math.min(Math.round(total), LONGEST_DURATION_MS);
 }
 
 /** A duration for people: its two largest units, such as `1m30s` or `3d4h`. */

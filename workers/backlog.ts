@@ -1,20 +1,80 @@
-import type { TargetFile } from "../infra/redis/outcomes.ts";
+import type { Participant } from "../domain/arbitration/participant.ts";
+import { providersOf } from "../domain/automation/conditions.ts";
+import type { Lanes } from "../infra/queues/lanes.ts";
+import type { WaitAside } from "../infra/queues/slots.ts";
 import { sleep } from "../infra/sleep.ts";
 
-const LONGEST_WAIT_MS = 10_000;
+/** Most waits are for the report behind the release itself, whose job is about to end. */
+const BRIEF_WAITS_MS = [1, 2, 4, 8, 16];
+const LOOK_AGAIN_MS = 100;
+/** A pass that waits decides again this often, in case a new claim now has to shed its target. */
+const LONGEST_WAIT_MS = 1_000;
 
-/** The reports that were accepted before a pass began. One may say "stay down", so a release waits for them. */
-export class Backlog {
+/** The worker began to shut down while a pass was waiting. Another has to make that pass. */
+export class Interrupted extends Error {}
+
+/** The looks that are under way, by providers, so that a thousand waiting releases make one request. */
+const looks = new Map<string, Promise<number>>();
+
+/** The reports that were accepted before a pass came to release. One may say "stay down", so it waits for them. */
+export class EarlierReports {
   waitedMs = 0;
+  readonly #lanes: Lanes;
+  readonly #waitAside: WaitAside;
+  readonly #signal: AbortSignal;
+  readonly #heard = new Set<string>();
+  /** The order of the last report that is waited for. Later ones are not, or a flood would never let go. */
   #through?: number;
 
-  /** True, after a short wait, while some are unhandled. The caller then reads the file again. */
-  async waitedFor({ reports }: Pick<TargetFile, "reports">): Promise<boolean> {
-    this.#through ??= reports.latest;
-    if (reports.oldestUnhandled > this.#through || this.waitedMs >= LONGEST_WAIT_MS) return false;
-    const from = performance.now();
-    await sleep(Math.min(1 + this.waitedMs / 4, 100));
-    this.waitedMs += performance.now() - from;
+  constructor(lanes: Lanes, waitAside: WaitAside, signal: AbortSignal) {
+    this.#lanes = lanes;
+    this.#waitAside = waitAside;
+    this.#signal = signal;
+  }
+
+  /** Waits a while for those that these Automations could act on. While it gives true, decide and ask again. */
+  async waitFor(participants: readonly Participant[]): Promise<boolean> {
+    const named = participants.flatMap(({ automation, verdict }) =>
+      verdict.inForce ? providersOf(automation.spec) : [],
+    );
+    const providers = [...new Set(named)].filter((name) => !this.#heard.has(name)).sort();
+    if (providers.length === 0) return false;
+
+    const startedAt = performance.now();
+    const { latest, oldestUnhandled } = await this.#lanes.backlog(providers);
+    this.#through ??= latest;
+    if (oldestUnhandled > this.#through || (await this.#untilHandled(providers, this.#through))) {
+      for (const name of providers) this.#heard.add(name);
+    }
+    this.waitedMs += performance.now() - startedAt;
     return true;
+  }
+
+  async #untilHandled(providers: readonly string[], through: number): Promise<boolean> {
+    const areHandled = async () => (await this.#oldestUnhandled(providers)) > through;
+    for (const ms of this.waitedMs < LONGEST_WAIT_MS ? BRIEF_WAITS_MS : []) {
+      await sleep(ms);
+      if (await areHandled()) return true;
+    }
+    return this.#waitAside(async () => {
+      for (let waited = 0; waited < LONGEST_WAIT_MS; waited += LOOK_AGAIN_MS) {
+        await sleep(LOOK_AGAIN_MS - (performance.now() % LOOK_AGAIN_MS), this.#signal);
+        if (this.#signal.aborted) throw new Interrupted("this worker is stopping, so another will finish it");
+        if (await areHandled()) return true;
+      }
+      return false;
+    });
+  }
+
+  #oldestUnhandled(providers: readonly string[]): Promise<number> {
+    const key = providers.join();
+    const look =
+      looks.get(key) ??
+      this.#lanes
+        .backlog(providers)
+        .then(({ oldestUnhandled }) => oldestUnhandled)
+        .finally(() => looks.delete(key));
+    looks.set(key, look);
+    return look;
   }
 }

@@ -1,9 +1,12 @@
+import type { Job } from "bullmq";
 import { Gauge } from "prom-client";
 import { isReleasePending } from "../domain/arbitration/outcome.ts";
+import { dateOf } from "../domain/clock.ts";
 import { valuesOf } from "../domain/providers/vocabulary.ts";
 import { conditionOf } from "../domain/status/build.ts";
 import { stateView } from "../domain/verdicts/state-view.ts";
 import { QUEUE_NAMES } from "../infra/queues/queues.ts";
+import type { ReportJob } from "../infra/queues/state-changes.ts";
 import { within } from "../infra/sleep.ts";
 import type { WorkerContext } from "./context.ts";
 import type { Guards } from "./guards-port.ts";
@@ -14,7 +17,7 @@ const SCRAPE_PATIENCE_MS = 2_000;
 
 /** Gauges about shared state. They are read at each scrape, so every replica gives the same answer. */
 export function registerGauges(context: WorkerContext & { guards: Guards }, polled: readonly string[]): void {
-  const { ledger, outcomes, automations, queues, metrics, redis } = context;
+  const { ledger, outcomes, automations, queues, metrics, redis, clock } = context;
 
   function gauge(name: string, help: string, labelNames: string[], read: () => Promise<Sample[]> | Sample[]) {
     new Gauge({
@@ -46,7 +49,7 @@ export function registerGauges(context: WorkerContext & { guards: Guards }, poll
     ["provider"],
     fromRedis(async () =>
       [...(await ledger.providers())].flatMap(([provider, { observedAt }]): Sample[] =>
-        observedAt === undefined ? [] : [[{ provider }, observedAt / 1_000]],
+        observedAt === undefined ? [] : [[{ provider }, dateOf(observedAt, clock) / 1_000]],
       ),
     ),
   );
@@ -83,7 +86,9 @@ export function registerGauges(context: WorkerContext & { guards: Guards }, poll
     "Jobs in a queue.",
     ["queue", "state"],
     perQueue(async (queue) => {
-      const counts = await queues.queue(queue).getJobCounts("waiting", "active", "delayed", "failed");
+      const states = ["waiting", "prioritized", "active", "delayed", "failed"] as const;
+      const { prioritized = 0, ...counts } = await queues.queue(queue).getJobCounts(...states);
+      counts.waiting = (counts.waiting ?? 0) + prioritized;
       return Object.entries(counts).map(([state, count]) => [{ queue, state }, count]);
     }),
   );
@@ -92,19 +97,26 @@ export function registerGauges(context: WorkerContext & { guards: Guards }, poll
     "How long the oldest waiting job has been due.",
     ["queue"],
     perQueue(async (queue) => {
-      const [oldest] = await queues.queue(queue).getJobs(["waiting"], 0, 0, true);
-      const dueAt = oldest ? oldest.timestamp + (oldest.opts.delay ?? 0) : Infinity;
-      return [[{ queue }, Math.max(0, Date.now() - dueAt) / 1_000]];
+      const firsts = await queues.queue(queue).getJobs(["waiting", "prioritized"], 0, 0, true);
+      return [
+        [{ queue }, Math.max(0, ...firsts.map((job) => (job ? waitedMs(job, clock.now()) : 0))) / 1_000],
+      ];
     }),
   );
 }
 
-async function stateSamples({ ledger }: WorkerContext): Promise<Sample[]> {
+/** Reports and timers carry an instant. For other jobs there is only BullMQ's date. */
+function waitedMs({ data, timestamp }: Job, now: number): number {
+  const { acceptedAt, dueAt = acceptedAt }: Partial<ReportJob> = data;
+  return dueAt === undefined ? Date.now() - timestamp : now - dueAt;
+}
+
+async function stateSamples({ ledger, clock }: WorkerContext): Promise<Sample[]> {
   const { providers, overrides } = await ledger.head();
   const samples: Sample[] = [];
   for (const provider of providers.keys()) {
     const readings = await ledger.readings(provider, providers);
-    const state = stateView((_, key) => readings.get(key), overrides, Date.now());
+    const state = stateView((_, key) => readings.get(key), overrides, clock.now());
     for (const key of readings.keys()) {
       const current = state(provider, key)?.value;
       for (const value of valuesOf(provider, key) ?? [])

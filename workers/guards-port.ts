@@ -20,7 +20,7 @@ export interface GuardedClaim {
   level?: number;
   failedChecks: FailedCheck[];
   appliedFilters: AppliedFilter[];
-  /** When to look again without being signalled. The same block should give the same time. */
+  /** The instant at which to look again without being signalled. The same block should give the same one. */
   recheckAt?: number;
 }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../infra/log.ts";
+import { Slots } from "../infra/queues/slots.ts";
 import type { ActionSettings } from "../infra/settings/actions.ts";
 import type { ProviderSettings } from "../infra/settings/providers.ts";
 import { startActions } from "./actions/index.ts";
@@ -6,11 +7,11 @@ import type { WorkerContext } from "./context.ts";
 import { registerGauges } from "./gauges.ts";
 import type { Guards } from "./guards-port.ts";
 import { startProviders } from "./polls/index.ts";
+import { startStages } from "./stages.ts";
 import { startStateChanges } from "./state-changes.ts";
 import { startStatuses } from "./statuses/index.ts";
 import { renewBudgets, startTargets } from "./targets/index.ts";
 import { exposeErrorCounts } from "./targets/observe.ts";
-import { Slots } from "./targets/slots.ts";
 import { followChanges } from "./watches/changes.ts";
 import { repeating } from "./watches/repeating.ts";
 import { resyncVerdicts, resyncWork } from "./watches/resync.ts";
@@ -32,12 +33,14 @@ export async function startWorkers(
   await Promise.all([context.synced, guards.synced]);
   const levelWrites = new Slots(context.settings.concurrency);
   followChanges(context, levelWrites);
+  await context.stateChanges.adoptWaiting().catch(tolerate("waiting reports were not put in their lanes"));
   await resyncVerdicts(context).catch(tolerate("a resync failed"));
 
   const providers = startProviders(context, settings.providers);
   const actions = startActions(context, settings.actions);
   startStateChanges(context, providers.onDelivery);
   startTargets(context, levelWrites);
+  startStages(context, levelWrites);
   startStatuses(context, levelWrites, actions.handOn);
   registerGauges(context, providers.polled);
   exposeErrorCounts(context);
@@ -51,6 +54,8 @@ export async function startWorkers(
   const renew = () =>
     Promise.all([renewBudgets(context), guards.renewBudgets()]).catch(tolerate("budgets were not renewed"));
   lossWatch.onLoss(resyncNow);
+  // Statuses give the end of each wait as a date.
+  context.clock.onStep(resyncNow);
   availability.onReturn(() => renew().then(resyncNow));
   await renew();
 

@@ -139,10 +139,14 @@ export class Participants {
   /** The holders whose verdict has to change, because Redis has lost the report behind their claim. */
   #forgottenClaims({ unrecorded }: Question, { participants }: Parties) {
     if (!unrecorded) return undefined;
-    const { lossAt, answeredBeforeDropAt } = this.#base.lossWatch;
+    const { clock, lossWatch } = this.#base;
+    const { lossAt, answeredBeforeDropAt } = lossWatch;
     // Redis went back to before they joined, so all that it kept is too old, however old `claimed-at` is.
     const rewoundAt = unrecorded.joined ? answeredBeforeDropAt : 0;
-    const trusted = Math.max(trustedFrom(unrecorded.claimedAt, { now: Date.now(), lossAt }), rewoundAt);
+    const trusted = Math.max(
+      trustedFrom(unrecorded.claimedAt, { now: clock.now(), lossAt, calendar: clock }),
+      rewoundAt,
+    );
     const ids = participants
       .filter(({ id, verdict }) => unrecorded.ids.includes(id) && cannotExplainClaim(verdict, trusted))
       .map(({ id }) => id);

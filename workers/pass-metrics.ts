@@ -1,4 +1,5 @@
 import type { Metrics } from "../infra/metrics.ts";
+import type { Clock } from "../infra/redis/clock.ts";
 
 export interface CountedPass {
   /** The type of the action, if an Automation still names the target. */
@@ -14,7 +15,7 @@ export interface CountedPass {
 
 /** Counts a pass over a target or over a workload's pods, so that the metrics mean the same for both. */
 export function countPass(
-  metrics: Metrics,
+  { metrics, clock }: { metrics: Metrics; clock: Clock },
   { type, label, failed, onExit, seconds, report }: CountedPass,
 ): void {
   if (label) metrics.arbitrations.inc({ outcome: label });
@@ -25,6 +26,6 @@ export function countPass(
     metrics.actionDuration.observe({ type }, seconds);
   }
   if (report) {
-    metrics.reactionLatency.observe({ provider: report.provider }, (Date.now() - report.acceptedAt) / 1_000);
+    metrics.reactionLatency.observe({ provider: report.provider }, (clock.now() - report.acceptedAt) / 1_000);
   }
 }

@@ -8,6 +8,7 @@ import { adminApp } from "../../handlers/admin/app.ts";
 import { createLog, type Log } from "../../infra/log.ts";
 import { createMetrics } from "../../infra/metrics.ts";
 import { QUEUE_NAMES, Queues } from "../../infra/queues/queues.ts";
+import { Clock } from "../../infra/redis/clock.ts";
 import { connectRedis } from "../../infra/redis/connection.ts";
 import { type RedisSettings, readRedisSettings } from "../../infra/settings/redis.ts";
 import { readAdminSettings, readLogSettings, readSettings } from "../../infra/settings/settings.ts";
@@ -48,13 +49,15 @@ export async function run(roleNames: (keyof typeof ROLES)[], flags: RunFlags = {
       FIRST_CONNECTION_MS,
       once(redis, "ready").catch(() => {}),
     );
+    const clock = new Clock(redis, log, stopping.signal);
     const host = {
+      clock,
       log,
       metrics: createMetrics(),
       signal: stopping.signal,
       redisSettings,
       redis,
-      queues: new Queues(redis, log),
+      queues: new Queues(redis, clock, log),
     };
     const roles: Role[] = [];
     for (const start of settings.roles) roles.push(await start(host));

@@ -2,9 +2,16 @@ import picomatch from "picomatch";
 import type { ReadableAutomation } from "../../domain/automation/automation.ts";
 import { intentsOf } from "../../domain/automation/intents.ts";
 import { TARGET_KIND_NAMES, TARGET_KINDS } from "../../domain/targets/kinds.ts";
+import { LAST_APPLIED } from "../../domain/targets/ownership.ts";
 import { addressOf } from "../../domain/targets/ref.ts";
 import { intentsFor, type NamespaceLabels } from "../../domain/targets/selectors.ts";
-import { readTarget, type Target, type TargetObject } from "../../domain/targets/target.ts";
+import {
+  DATA_LOSS_REASON,
+  readTarget,
+  type Target,
+  type TargetObject,
+  wouldLoseData,
+} from "../../domain/targets/target.ts";
 import { count, listSome } from "../../domain/wording.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
@@ -13,8 +20,6 @@ import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import { type Finding, findingsAbout } from "./finding.ts";
 
 const { ok, warn } = findingsAbout("Targets");
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
-
 const GITOPS_TOOLS = [
   {
     name: "Argo CD",
@@ -39,12 +44,14 @@ export async function checkTargets(
   const labelsOf = await namespaceLabels(kube, settings);
   const unseen = new Set(automations.flatMap((automation) => [...intentsOf(automation).named.keys()]));
   const declared: Target[] = [];
+  const losingData: string[] = [];
   let found = 0;
 
   function look(target: Target, object: TargetObject): void {
     unseen.delete(target.ref);
     const intents = automations.flatMap((each) => intentsFor(each, { ref: target.ref, target }, labelsOf));
     if (intents.length > 0) found++;
+    if (intents.some(({ level }) => wouldLoseData(target, level))) losingData.push(target.ref);
     if (intents.some(({ aspect }) => aspect === "level") && declaresLevel(target, object))
       declared.push(target);
   }
@@ -67,6 +74,10 @@ export async function checkTargets(
     const fix = `Leave the field out of the manifest; or ${exclusion}.`;
     return [warn(`${name} owns ${listSome(fields)}, and may undo a hold`, fix)];
   });
+  for (const ref of losingData)
+    findings.push(
+      warn(`${ref} will not be scaled down (TargetWouldLoseData)`, `Because ${DATA_LOSS_REASON}.`),
+    );
   if (unseen.size > 0) {
     const where = settings.watchNamespace ? ` (only ${settings.watchNamespace} is watched)` : "";
     findings.push(warn(`cannot find ${listSome([...unseen])}${where}`, "Correct the Automation's target."));

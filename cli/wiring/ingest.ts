@@ -12,16 +12,16 @@ export function configure(reader: SettingsReader): StartRole {
   const address = reader.address(ADDRESS, { host: "0.0.0.0", port: 9090 });
   const settings = readIngestSettings(reader);
 
-  return async ({ log, metrics, redis, queues }) => {
+  return async ({ log, metrics, redis, queues, clock }) => {
     if (!settings.sharedToken && settings.providerTokens.size === 0) {
       log.warn("no webhook token is set, so every delivery is refused; set REACTOR_WEBHOOK_TOKEN");
     }
-    const stateChanges = new StateChanges(queues, redis);
+    const stateChanges = new StateChanges(queues, redis, clock);
     const ledger = new Ledger(redis);
     const app = webhookApp({
       settings,
       log,
-      now: Date.now,
+      now: () => performance.now(),
       enqueue: (report) => stateChanges.deliver(report),
       readings: (provider) => ledger.readings(provider),
       countDelivery: (result) => metrics.webhookDeliveries.inc({ result }),

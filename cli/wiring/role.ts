@@ -3,6 +3,7 @@ import type { Redis } from "ioredis";
 import type { Log } from "../../infra/log.ts";
 import type { Metrics } from "../../infra/metrics.ts";
 import type { Queues } from "../../infra/queues/queues.ts";
+import type { Clock } from "../../infra/redis/clock.ts";
 import type { RedisSettings } from "../../infra/settings/redis.ts";
 
 /** What the roles of one process share. */
@@ -10,6 +11,7 @@ export interface Host {
   log: Log;
   metrics: Metrics;
   signal: AbortSignal;
+  clock: Clock;
   redisSettings: RedisSettings;
   /** A connection whose commands fail at once while Redis is away, and the queues on it. */
   redis: Redis;

@@ -17,10 +17,10 @@ export function configure(reader: SettingsReader): StartRole {
   const admission = readAdmissionSettings(reader, settings.resize);
   const features = { providers: readProviderSettings(reader), actions: readActionSettings(reader) };
 
-  return async ({ log, metrics, signal, redisSettings, redis: impatientRedis }) => {
+  return async ({ log, metrics, signal, clock, redisSettings, redis: impatientRedis }) => {
     const kube = new KubeClient(settings.kubeconfig);
     const redis = connectRedis(redisSettings, "patient", log.child({}, { level: "silent" }));
-    const base = createContext({ settings, kube, redis, log, metrics, signal });
+    const base = createContext({ settings, kube, redis, clock, log, metrics, signal });
     const guards = await startGuards(base);
     const admissionServer =
       admission &&

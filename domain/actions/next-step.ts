@@ -1,11 +1,19 @@
 import type { Action } from "../automation/action-schema.ts";
+import { isNotification } from "../automation/action-types.ts";
 import { type Automation, isInForce } from "../automation/automation.ts";
 import type { Occurrence, SendProgress } from "../automation/occurrences.ts";
 import { mayAct } from "../automation/trust.ts";
-import { parseTime } from "../time.ts";
+import { type Calendar, UNSTEPPED } from "../clock.ts";
 import type { Verdict } from "../verdicts/verdict.ts";
 import { digestOf } from "./digest.ts";
-import { edgeActionsOf, isOpen, type Outcome, sendsOf, TRANSITION_BUDGET_MS } from "./progress.ts";
+import {
+  edgeActionsOf,
+  isOpen,
+  type Outcome,
+  retryInstants,
+  sendsOf,
+  TRANSITION_BUDGET_MS,
+} from "./progress.ts";
 
 /** What this install lets an Automation send. */
 export interface SendPolicy {
@@ -27,14 +35,19 @@ export type Step =
   | { kind: "settle"; occurrence: Planned; outcomes: (Slot & { outcome: Outcome })[] }
   | ({ kind: "send"; occurrence: Planned } & Slot & { action: Action });
 
-const isNotification = ({ type }: SendProgress) => type.startsWith("notification.");
 const skipped = (reason: string): Outcome => ({ status: "Skipped", reason });
 
 /**
  * The next thing to do for the oldest transition. `settle` stores outcomes that need no send; with none
  * it only removes the occurrence. `runner` names the caller: its own mark is not the trace of a crash.
  */
-export function nextStep(automation: Automation, policy: SendPolicy, now: number, runner?: string): Step {
+export function nextStep(
+  automation: Automation,
+  policy: SendPolicy,
+  now: number,
+  runner?: string,
+  calendar: Calendar = UNSTEPPED,
+): Step {
   const [stored] = automation.status.occurrences ?? [];
   if (!stored || (!automation.spec && !automation.deleting)) return { kind: "wait" };
 
@@ -56,7 +69,7 @@ export function nextStep(automation: Automation, policy: SendPolicy, now: number
     if (!isInForce(automation)) return "the Automation is no longer in force";
     if (!action) return "the action was edited or removed after the transition";
     if (send.retry && flippedAgain) return "the condition has changed again";
-    if (send.retry && now >= (parseTime(send.retry.until) ?? 0))
+    if (send.retry && now >= retryInstants(send.retry, now, calendar).until)
       return "it stayed unreachable for 15 minutes";
     if (!isReleased(slot)) {
       return flippedAgain ? "the condition changed again before the last stage" : undefined;
@@ -86,7 +99,7 @@ export function nextStep(automation: Automation, policy: SendPolicy, now: number
   });
   if (outcomes.length > 0 || open.length === 0) return { kind: "settle", occurrence, outcomes };
 
-  const dueAt = ({ send }: Slot) => parseTime(send.retry?.at) ?? 0;
+  const dueAt = ({ send }: Slot) => (send.retry ? retryInstants(send.retry, now, calendar).dueAt : 0);
   const [next] = open.filter(isReleased).sort((a, b) => dueAt(a) - dueAt(b));
   if (!next?.action) return { kind: "wait" };
   return dueAt(next) > now

@@ -3,6 +3,7 @@ import { isEdgeAction } from "../automation/action-types.ts";
 import type { EdgeActionStatus, Occurrence, SendProgress } from "../automation/occurrences.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
+import { type Calendar, dateOf, instantOf, UNSTEPPED, waitingSince } from "../clock.ts";
 import { formatTime, parseTime } from "../time.ts";
 import { digestOf } from "./digest.ts";
 
@@ -29,9 +30,17 @@ export const sendsOf = (spec: AutomationSpec | undefined, occurrence: Occurrence
 export const isOpen = ({ result, retry }: SendProgress): boolean => !result || retry !== undefined;
 
 /** The send with this outcome added to what earlier rounds did. */
-export function concluded(send: SendProgress, outcome: Outcome, onExit: boolean, now: number): SendProgress {
+export function concluded(
+  send: SendProgress,
+  outcome: Outcome,
+  onExit: boolean,
+  now: number,
+  calendar = UNSTEPPED,
+): SendProgress {
   const attempts = (send.result?.attempts ?? 0) + (outcome.attempts ?? 0);
-  const retry = outcome.unreached ? nextRetry(send, outcome.reason ?? "", attempts, now) : undefined;
+  const retry = outcome.unreached
+    ? nextRetry(send, outcome.reason ?? "", attempts, now, calendar)
+    : undefined;
   const result: EdgeActionStatus = {
     type: send.type,
     status: outcome.status,
@@ -39,17 +48,32 @@ export function concluded(send: SendProgress, outcome: Outcome, onExit: boolean,
     destination: outcome.destination ?? send.begun?.destination ?? send.result?.destination,
     attempts: attempts || undefined,
     onExit: onExit || undefined,
-    time: formatTime(now),
+    time: formatTime(dateOf(now, calendar)),
   };
   return { type: send.type, digest: send.digest, result, retry };
 }
 
-function nextRetry(send: SendProgress, cause: string, attempts: number, now: number): SendProgress["retry"] {
-  const until = parseTime(send.retry?.until) ?? now + UNREACHED_PATIENCE_MS;
+type Retry = NonNullable<SendProgress["retry"]>;
+
+/** A retry's dates as instants. A step of the time of day neither puts it off nor ends the patience early. */
+export function retryInstants({ at, until }: Retry, now: number, calendar: Calendar) {
+  const dueAt = instantOf(parseTime(at) ?? 0, calendar);
+  const since = waitingSince((parseTime(until) ?? 0) - UNREACHED_PATIENCE_MS, now, calendar);
+  return { dueAt: dueAt > now + 2 * LONGEST_BACKOFF_MS ? now : dueAt, until: since + UNREACHED_PATIENCE_MS };
+}
+
+function nextRetry(
+  send: SendProgress,
+  cause: string,
+  attempts: number,
+  now: number,
+  calendar: Calendar,
+): Retry {
+  const until = send.retry ? retryInstants(send.retry, now, calendar).until : now + UNREACHED_PATIENCE_MS;
   const backoff = Math.min(1_000 * 2 ** (attempts - 1), LONGEST_BACKOFF_MS);
   // Times are stored in whole seconds; rounding down could make the wait nothing.
-  const at = Math.ceil((now + backoff) / 1_000) * 1_000;
-  return { at: formatTime(Math.min(at, until)), until: formatTime(until), cause };
+  const at = Math.min(Math.ceil((now + backoff) / 1_000) * 1_000, until);
+  return { at: formatTime(dateOf(at, calendar)), until: formatTime(dateOf(until, calendar)), cause };
 }
 
 /** Status with this occurrence's progress: its results show once each action has one, and it goes when done. */

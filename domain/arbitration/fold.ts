@@ -4,7 +4,7 @@ import { type Position, reversalLevel } from "./position.ts";
 export type Decision =
   | { kind: "hold"; level: number; claimants: AutomationId[] }
   /** Without a level, the annotations go and the target stays as it is. */
-  | { kind: "release"; level?: number }
+  | { kind: "release"; level?: number; keepsVolumes?: boolean }
   | { kind: "leave" };
 
 /** What a held target remembers. An unreadable baseline still marks it as held, but offers no level. */

@@ -1,5 +1,7 @@
 import type { AutomationId } from "../automation/automation.ts";
+import { isInTheFuture } from "../clock.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
+import type { Declared } from "../targets/ownership.ts";
 import { CLAIMED_AT, CLAIMED_BY, claimedBy, type Target } from "../targets/target.ts";
 import { formatTime, parseTime } from "../time.ts";
 import type { Drift } from "./drift.ts";
@@ -19,43 +21,26 @@ export interface ClaimRecord {
   serial: number;
   /** `claimed-at` of the last claim whose level was restored. */
   finished?: string;
+  /** And of those before it, the latest first. Dates alone cannot order claims across a step of the clock. */
+  earlier?: string[];
   claim?: Hold & {
     /** The annotations reached the target. Until then the baseline may come from a stale read. */
     annotated: boolean;
     /** The verdict that each claim was made on. */
     madeOn?: Record<AutomationId, { uid: string; transition: number }>;
-    /** The level last written. */
+    /** The level last written. Absent while another is being written. */
     level?: number;
+    /** During a release: the level that it was held at. */
+    heldAt?: number;
     drift?: Drift;
+    /** What the target showed of its manifest once that level was written. */
+    declared?: Declared;
   };
 }
 
 const UNKNOWN_BASELINE = "unknown";
-
-/**
- * The hold that a target is really under. `kubectl replace` drops annotations and `kubectl rollout undo`
- * revives old ones, so they are weighed against the record.
- */
-export function holdOf(target: Target, record: ClaimRecord | undefined, now: number): Hold | undefined {
-  const recorded = record?.claim?.annotated ? record.claim : undefined;
-  const remembered = recorded && {
-    baseline: recorded.baseline,
-    claimedAt: recorded.claimedAt,
-    claimants: recorded.claimants,
-  };
-  const baseline = target.annotations[TARGET_KINDS[target.kind].baselineAnnotation];
-  const claimedAt = parseTime(target.annotations[CLAIMED_AT]);
-  const finished = claimedAt !== undefined && claimedAt <= (parseTime(record?.finished) ?? -1);
-  const superseded = claimedAt !== undefined && claimedAt < (parseTime(recorded?.claimedAt) ?? -1);
-  if (baseline === undefined || finished || superseded) return remembered;
-
-  const claimants = claimedBy(target);
-  return {
-    baseline,
-    claimedAt: claimedAt === undefined ? (recorded?.claimedAt ?? formatTime(now)) : formatTime(claimedAt),
-    claimants: claimants.length > 0 ? claimants : (recorded?.claimants ?? []),
-  };
-}
+/** As many as a Deployment keeps revisions, each of which can bring back its annotations. */
+const EARLIER_CLAIMS_KEPT = 10;
 
 /** A pass that straddles a loss of Redis's data can record a claim whose verdict is gone. That record proves nothing. */
 export function outlivedItsVerdict(
@@ -70,17 +55,43 @@ export function outlivedItsVerdict(
 export const heldOf = (target: Target, hold: Hold | undefined): Held | undefined =>
   hold && { baseline: TARGET_KINDS[target.kind].parseBaseline(hold.baseline), claimants: hold.claimants };
 
+/** Whether one `claimed-at` is surely the older. If only the other lies ahead, the clock was set back after it. */
+export function precedes(claimedAt: string, other: string | undefined, today: number): boolean {
+  const [one, two] = [parseTime(claimedAt) ?? 0, parseTime(other) ?? -1];
+  return one < two && isInTheFuture(one, today) === isInTheFuture(two, today);
+}
+
+export const hasEnded = (claimedAt: string, record: ClaimRecord | undefined, today: number): boolean =>
+  [record?.finished, ...(record?.earlier ?? [])].includes(claimedAt) ||
+  precedes(claimedAt, record?.finished, today);
+
+/** Later than the last claim even within its second, or it would be taken for that claim revived. */
+export function nextClaimedAt(record: ClaimRecord | undefined, today: number): string {
+  let date = today;
+  while (hasEnded(formatTime(date), record, today)) date += 1_000;
+  return formatTime(date);
+}
+
+/** The record's part once this claim's level is restored. */
+export function afterClaim(record: ClaimRecord | undefined, claimedAt: string | undefined) {
+  const [finished, ...earlier] = new Set(
+    [claimedAt, record?.finished, ...(record?.earlier ?? [])].filter(Boolean),
+  );
+  return { finished, earlier: earlier.slice(0, EARLIER_CLAIMS_KEPT) as string[], claim: undefined };
+}
+
 /** The start of a hold on a target that is under none. */
-export function beginHold(target: Target, record: ClaimRecord | undefined, level: number, now: number) {
-  const finishedAt = parseTime(record?.finished) ?? -Infinity;
+export function beginHold(target: Target, record: ClaimRecord | undefined, level: number, today: number) {
+  const { baselineAnnotation, fieldValueOf } = TARGET_KINDS[target.kind];
+  const claimedAt = target.annotations[CLAIMED_AT];
   // Only the baseline is gone, so a level this low is probably Reactor's own.
   const halfMarked =
-    claimedBy(target).length > 0 && (parseTime(target.annotations[CLAIMED_AT]) ?? now) > finishedAt;
-  const original = String(TARGET_KINDS[target.kind].fieldValueOf(target.level));
+    claimedBy(target).length > 0 &&
+    target.annotations[baselineAnnotation] === undefined &&
+    !(claimedAt && hasEnded(claimedAt, record, today));
   return {
-    baseline: halfMarked && target.level <= level ? UNKNOWN_BASELINE : original,
-    // Later than the last claim even within its second, or it would be taken for that claim revived.
-    claimedAt: formatTime(Math.max(now, finishedAt + 1_000)),
+    baseline: halfMarked && target.level <= level ? UNKNOWN_BASELINE : String(fieldValueOf(target.level)),
+    claimedAt: nextClaimedAt(record, today),
   };
 }
 
@@ -95,7 +106,7 @@ export const isAnnotatedWith = (target: Target, hold: Hold): boolean =>
 
 /** The annotations are gone and the level is no longer ours: someone has already put the target back. */
 export function wasTakenBack(target: Target, record: ClaimRecord | undefined): boolean {
-  const level = record?.claim?.level;
+  const level = record?.claim?.level ?? record?.claim?.heldAt;
   const baseline = target.annotations[TARGET_KINDS[target.kind].baselineAnnotation];
   return baseline === undefined && level !== undefined && level !== target.level;
 }

@@ -1,6 +1,7 @@
 import type { AutomationId } from "../automation/automation.ts";
+import type { Intent } from "../automation/intents.ts";
 import type { AppliedFilter, FailedCheck } from "../automation/status.ts";
-import { carriesHold, isProtected, type Target } from "../targets/target.ts";
+import { carriesHold, isProtected, type Target, wouldLoseData } from "../targets/target.ts";
 import { awaitsStage } from "../verdicts/verdict.ts";
 import { levelIntentOf, type Participant } from "./participant.ts";
 
@@ -20,22 +21,32 @@ export interface Position {
   /** Whether that reversal counts when no claim is left. */
   offers: boolean;
   protected?: boolean;
+  /** Its claim is declined, because Kubernetes would delete volumes. */
+  losesData?: boolean;
   failedChecks?: FailedCheck[];
   appliedFilters?: AppliedFilter[];
 }
 
-export function positionOf(participant: Participant, target: Target | undefined): Position {
+/** `held` is absent for a target that is under no hold. */
+export function positionOf(
+  participant: Participant,
+  target: Target | undefined,
+  held?: { baseline?: number },
+): Position {
   const { id, stamp, automation, verdict, holder } = participant;
   const intent = levelIntentOf(participant);
-  const asked = levelAsked(participant, target);
+  const baseline = held ? held.baseline : target?.level;
+  const cap = (level?: number) =>
+    level && Math.min(level, intent && onlyLowers(intent) ? (baseline ?? level) : level);
+  const asked = cap(levelAsked(participant, target));
   const mustStayUp = target !== undefined && isProtected(target);
   const declined = asked === 0 && mustStayUp;
-  const reversal = reversalOf(participant);
+  const reversal = reversalOf(participant, baseline);
   const active = verdict.inForce && verdict.matching === true;
   return {
     id,
     stamp,
-    wants: intent?.level,
+    wants: cap(intent?.level),
     stage: intent?.stage,
     claim: declined ? undefined : asked,
     active,
@@ -55,8 +66,25 @@ function levelAsked(participant: Participant, target: Target | undefined): numbe
   return claiming.includes(intent) ? intent.level : undefined;
 }
 
-function reversalOf({ automation, intents }: Participant): Position["reversal"] {
-  const declared = intents.find(({ onExit, level }) => onExit && level !== undefined)?.level;
+const selects = ({ target }: Intent) => Boolean(target.selector || target.namespaceSelector);
+
+const onlyLowers = (intent: Intent): boolean => intent.action.onlyLower ?? selects(intent);
+
+/** A level in `onExit` may be above the baseline on purpose. By default a selector only spares what was parked. */
+function declaredLevel(intent: Intent | undefined, baseline: number | undefined): number | undefined {
+  if (intent?.level === undefined || baseline === undefined) return intent?.level;
+  const isCapped = intent.action.onlyLower ?? (selects(intent) && baseline === 0);
+  return isCapped ? Math.min(intent.level, baseline) : intent.level;
+}
+
+function reversalOf(
+  { automation, intents }: Participant,
+  baseline: number | undefined,
+): Position["reversal"] {
+  const declared = declaredLevel(
+    intents.find(({ onExit, level }) => onExit && level !== undefined),
+    baseline,
+  );
   const policy = automation.spec.reversal ?? (declared === undefined ? "Baseline" : "Declared");
   return { Declared: declared, Baseline: "baseline" as const, None: undefined }[policy];
 }
@@ -72,3 +100,19 @@ export const unreadablePosition = (id: AutomationId, level: number): Position =>
 
 export const reversalLevel = ({ reversal }: Position, baseline: number | undefined): number | undefined =>
   reversal === "baseline" ? baseline : reversal;
+
+/** Comes after the guards, which may lower a claim. A target that is already held stays where it is. */
+export function keepingVolumes(position: Position, target: Target, isHeld: boolean): Position {
+  if (!wouldLoseData(target, position.claim)) return position;
+  return { ...position, claim: isHeld ? target.level : undefined, losesData: true };
+}
+
+/** It matches, and something other than a failure keeps the target above the level that it wants. */
+export function isBlocked(
+  position: Position,
+  { effective, managedBy }: { effective?: number; managedBy?: string },
+): boolean {
+  const { active, wants, losesData, failedChecks = [] } = position;
+  const hasObstacle = Boolean(managedBy || position.protected || losesData) || failedChecks.length > 0;
+  return active && hasObstacle && wants !== undefined && (effective ?? Infinity) > wants;
+}

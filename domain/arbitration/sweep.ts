@@ -1,11 +1,12 @@
 import type { ReadableAutomation } from "../automation/automation.ts";
-import { intentsFor, type NamespaceLabels } from "../targets/selectors.ts";
-import { claimedBy, type Target } from "../targets/target.ts";
+import { intentsFor, levelsAskedOf, type NamespaceLabels } from "../targets/selectors.ts";
+import { claimedBy, type Target, wouldLoseData } from "../targets/target.ts";
 import { verdictFromStatus } from "../verdicts/recovery.ts";
 import { subjectOf } from "../verdicts/subject.ts";
 import type { Verdict } from "../verdicts/verdict.ts";
+import { holdOf } from "./find-hold.ts";
 import { fold } from "./fold.ts";
-import { heldOf, holdOf } from "./hold.ts";
+import { heldOf } from "./hold.ts";
 import { participantOf } from "./participant.ts";
 import { positionOf } from "./position.ts";
 
@@ -21,14 +22,20 @@ export function sweepLevels(
   const withdrawn = automations.map((automation) => ({ automation, verdict: withdrawnVerdict(automation) }));
   return (target) => {
     const holders = claimedBy(target);
+    const asked = levelsAskedOf(
+      target,
+      automations.filter(({ id }) => holders.includes(id)),
+      labelsOf,
+    );
+    const held = heldOf(target, holdOf(target, undefined, 0, asked));
     const positions = withdrawn.flatMap(({ automation, verdict }) => {
       const intents = intentsFor(automation, { ref: target.ref, target, aspect: "level" }, labelsOf);
       const holder = holders.includes(automation.id);
       const participant = participantOf({ automation, verdict, intents, holder }, trustedNamespaces);
-      return participant ? positionOf(participant, target) : [];
+      return participant ? positionOf(participant, target, held) : [];
     });
-    const decision = fold(positions, heldOf(target, holdOf(target, undefined, 0)));
-    return decision.kind === "release" ? decision.level : undefined;
+    const decision = fold(positions, held);
+    return decision.kind === "release" && !wouldLoseData(target, decision.level) ? decision.level : undefined;
   };
 }
 

@@ -20,6 +20,12 @@ const fields = z.object({
   replicas: int32().min(0).optional().describe("For `kubernetes.scale`. Without it no level is asked for."),
   suspended: z.boolean().optional().describe("For `kubernetes.cronjob.suspend`. Default: true."),
   cordoned: z.boolean().optional().describe("For `kubernetes.cordon`. Default: true."),
+  onlyLower: z
+    .boolean()
+    .optional()
+    .describe(
+      "Never ask for more than the target's baseline. Default: true with a selector, false with a name.",
+    ),
   resize: resizeBlock.optional().describe("For `kubernetes.resize`."),
   request: blocks.requestBlock.optional().describe("For `http.request`."),
   notification: blocks.notificationBlock.optional().describe("For `notification.*`."),
@@ -71,6 +77,10 @@ export const actionSchema = withRules(fields, [
   ...[...blockNames].flatMap(blockRules),
   ...ACTION_TYPE_NAMES.flatMap(typeRules),
   onlyOn("stage", levelTypes),
+  onlyOn(
+    "onlyLower",
+    typesWhere(({ levelField }) => levelField !== undefined),
+  ),
   {
     cel: `self.type in ${celList(levelTypes)} || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))`,
     holds: (action) =>

@@ -50,4 +50,7 @@ export const typesWhere = (test: (traits: ActionTraits) => boolean): ActionType[
 export const isLevelAction = ({ type }: { type: ActionType }): boolean =>
   ACTION_TYPES[type].nature === "level";
 
+/** Notifications go ahead of stages, and whatever became of the targets. */
+export const isNotification = ({ type }: { type: string }): boolean => type.startsWith("notification.");
+
 export const isEdgeAction = (action: { type: ActionType }): boolean => !isLevelAction(action);

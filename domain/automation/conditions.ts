@@ -33,6 +33,12 @@ function flatten(condition: Condition, qualify: boolean): Test[] {
   }));
 }
 
+export const providersIn = ({ when, until }: { when: readonly Test[]; until: readonly Test[] }): string[] => [
+  ...new Set([...when, ...until].map(({ provider }) => provider)),
+];
+
+export const providersOf = (spec: AutomationSpec): string[] => providersIn(testsOf(spec));
+
 /** Every key that a spec names, as `observedState` and templates call it. */
 export function stateKeysOf(spec: AutomationSpec): string[] {
   const { when, until } = testsOf(spec);

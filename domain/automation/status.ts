@@ -85,7 +85,7 @@ export const automationStatus = z.object({
   stage: z
     .object({ holding: z.int(), since: time() })
     .optional()
-    .describe("During a staged sequence: the highest stage that is held."),
+    .describe("During a staged sequence: the highest stage that is held, or -1 for none."),
   drill: z
     .object({ expiresAt: time(), matchingBefore: z.boolean() })
     .optional()

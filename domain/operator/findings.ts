@@ -1,6 +1,7 @@
-import { type Position, reversalLevel } from "../arbitration/position.ts";
+import { isBlocked, type Position, reversalLevel } from "../arbitration/position.ts";
 import type { AppliedFilter, FailedCheck, TargetStatus } from "../automation/status.ts";
 import { kindOf, type TargetRef } from "../targets/ref.ts";
+import { DATA_LOSS_REASON } from "../targets/target.ts";
 
 /** Why a target is not simply where one Automation asks. `status` and `plan` both give these. */
 export interface Findings {
@@ -11,6 +12,9 @@ export interface Findings {
   appliedFilters: AppliedFilter[];
   managedBy?: string;
   protected?: boolean;
+  losesData?: boolean;
+  /** Those whose claim one of the above keeps from taking effect. */
+  blocked?: string[];
   /** Present when this is about the size of its pods, and not its level. */
   resize?: TargetStatus["resize"];
 }
@@ -32,6 +36,9 @@ export function levelFindings(
       ? []
       : { id: position.id, wants };
   });
+  const blocked = positions
+    .filter((position) => isBlocked(position, { effective, managedBy }))
+    .map(({ id }) => id);
   return {
     ref,
     outvoted,
@@ -39,6 +46,8 @@ export function levelFindings(
     appliedFilters: unique(positions.flatMap(({ appliedFilters = [] }) => appliedFilters)),
     managedBy: positions.some(({ active }) => active) ? managedBy : undefined,
     protected: positions.some((position) => position.protected) || undefined,
+    losesData: positions.some(({ losesData }) => losesData) || undefined,
+    blocked: blocked.length > 0 ? blocked : undefined,
   };
 }
 
@@ -64,7 +73,7 @@ const unique = <T>(items: T[]): T[] => [
 
 /** Something stands between a claim and its target. */
 export const isObstructed = (findings: Findings): boolean =>
-  Boolean(findings.managedBy || findings.protected) ||
+  Boolean(findings.managedBy || findings.protected || findings.losesData) ||
   findings.failedChecks.length + findings.appliedFilters.length > 0;
 
 /** Such as `app requests.cpu → 100m`. */
@@ -86,6 +95,7 @@ export function describeFindings(findings: Findings): string[] {
   return [
     ...(managedBy ? [`left to ${managedBy}`] : []),
     ...(findings.protected ? ["protected, so it is never taken to zero"] : []),
+    ...(findings.losesData ? [`declined (TargetWouldLoseData): ${DATA_LOSS_REASON}`] : []),
     ...failedChecks.map((check) => `blocked by ${describeCheck(check)}`),
     ...appliedFilters.map((filter) => `filtered by ${describeCheck(filter)}`),
     ...outvoted.map(

@@ -1,5 +1,5 @@
 import type { Action } from "../automation/action-schema.ts";
-import { isEdgeAction } from "../automation/action-types.ts";
+import { isEdgeAction, isNotification } from "../automation/action-types.ts";
 import type { AutomationId, ReadableAutomation } from "../automation/automation.ts";
 import { namedRef } from "../automation/intents.ts";
 import { mayAct } from "../automation/trust.ts";
@@ -54,8 +54,7 @@ export function actionsOfFlip(
   if (!flip?.inForce) return [];
   const whySkipped = (action: Action) => {
     if (install.dryRun) return "this install is a dry run";
-    if (failing && flip.matching && !action.type.startsWith("notification."))
-      return `target ${failing} could not be set`;
+    if (failing && flip.matching && !isNotification(action)) return `target ${failing} could not be set`;
     return mayAct(action, namespace, install.trustedNamespaces)
       ? undefined
       : `${namespace} is not a trusted namespace`;

@@ -1,5 +1,6 @@
 import type { Facts } from "../status/facts.ts";
 import { kindOf } from "../targets/ref.ts";
+import { DATA_LOSS_REASON } from "../targets/target.ts";
 import { describeCheck } from "./findings.ts";
 import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
 import { describeContender } from "./wording.ts";
@@ -26,6 +27,7 @@ export function targetComplaints(target: TargetView): Complaint[] {
   if (managedBy) complaints.push(warning("TargetManagedByHPA", `not held, because ${managedBy} drives it`));
   if (target.protected)
     complaints.push(warning("TargetProtected", "not held: without it nothing could be brought back"));
+  if (target.losesData) complaints.push(warning("TargetWouldLoseData", DATA_LOSS_REASON));
   if (!failure) return complaints;
 
   const failed = failure.attemptsLeft > 0 ? "ActionFailed" : "RetryBudgetExhausted";

@@ -1,10 +1,12 @@
 import type { Failure } from "../arbitration/budget.ts";
-import { heldOf, holdOf } from "../arbitration/hold.ts";
+import { holdOf } from "../arbitration/find-hold.ts";
+import { heldOf } from "../arbitration/hold.ts";
 import { isReleasePending, type Outcome } from "../arbitration/outcome.ts";
 import type { Automation } from "../automation/automation.ts";
 import { describeTests, testsOf } from "../automation/conditions.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
+import { type Calendar, dateOf } from "../clock.ts";
 import { conditionOf } from "../status/build.ts";
 import type { TargetReport } from "../status/target-report.ts";
 import type { TargetRef } from "../targets/ref.ts";
@@ -17,6 +19,7 @@ import type { AutomationView, TargetView } from "./snapshot.ts";
 export interface Install {
   dryRun: boolean;
   retry: { attempts: number };
+  calendar: Calendar;
 }
 
 export function modeOf({ deleting, spec }: Automation): AutomationView["mode"] {
@@ -51,11 +54,16 @@ export function automationView(automation: Automation, status: AutomationStatus)
   };
 }
 
-function failureView(failure: Failure | undefined, { retry }: Install): TargetView["failure"] {
+function failureView(failure: Failure | undefined, { retry, calendar }: Install): TargetView["failure"] {
   if (!failure) return undefined;
   const { error, attempts, spent, retryAt } = failure;
   const attemptsLeft = spent ? 0 : Math.max(1, retry.attempts - attempts);
-  return { error, attempts, attemptsLeft, retryAt: retryAt === undefined ? undefined : formatTime(retryAt) };
+  return {
+    error,
+    attempts,
+    attemptsLeft,
+    retryAt: retryAt === undefined ? undefined : formatTime(dateOf(retryAt, calendar)),
+  };
 }
 
 export function levelView(ref: TargetRef, outcome: Outcome, install: Install): TargetView {

@@ -5,21 +5,26 @@ const MAX_TOMBSTONES = 2_000;
 
 const isLive = (reading: Reading | undefined) => reading !== undefined && reading.value !== null;
 
-/** Keeps a provider within its limits: new keys beyond them are refused, and the oldest tombstones go. */
-export function enforceBounds(readings: Readings, merge: Merge): void {
+/** Keeps a provider within its limits: new keys beyond them are refused, unless needed, and the oldest tombstones go. */
+export function enforceBounds(readings: Readings, merge: Merge, isNeeded: (key: string) => boolean): void {
   if (readings.size + merge.changes.size <= MAX_TOMBSTONES) return;
   const grows = [...merge.changes].some(
     ([key, next]) => next && (!readings.has(key) || isLive(next) !== isLive(readings.get(key))),
   );
   if (!grows) return;
-  refuseSurplus(readings, merge, (key) => !isPrivateKey(key));
-  refuseSurplus(readings, merge, isPrivateKey);
+  refuseSurplus(readings, merge, (key) => !isPrivateKey(key), isNeeded);
+  refuseSurplus(readings, merge, isPrivateKey, isNeeded);
   evictTombstones(readings, merge);
 }
 
-function refuseSurplus(readings: Readings, { changes, notes }: Merge, counts: (key: string) => boolean) {
+function refuseSurplus(
+  readings: Readings,
+  { changes, notes }: Merge,
+  counts: (key: string) => boolean,
+  isNeeded: (key: string) => boolean,
+) {
   const added = [...changes].filter(
-    ([key, next]) => counts(key) && isLive(next) && !isLive(readings.get(key)),
+    ([key, next]) => counts(key) && !isNeeded(key) && isLive(next) && !isLive(readings.get(key)),
   );
   if (added.length === 0 || readings.size + added.length <= LIMITS.keysPerProvider) return;
   let room = LIMITS.keysPerProvider;

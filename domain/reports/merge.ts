@@ -33,14 +33,22 @@ const MERGERS = new Map([
   ["alertmanager", alertmanagerMerger],
 ]);
 
-/** What a report changes. Handling it twice, or after a later report, gives the same readings. */
-export function mergeReport(readings: Readings, given: Report, arrival: Arrival): Merge {
+/**
+ * What a report changes. Handling it twice, or after a later report, gives the same readings.
+ * However full of junk the provider is, it takes what a poll has read and the keys that Automations name.
+ */
+export function mergeReport(
+  readings: Readings,
+  given: Report,
+  arrival: Arrival,
+  named: ReadonlySet<string> = new Set(),
+): Merge {
   // A first place that lies after the present one was given out by a Redis that has since been emptied.
   const isVoid = given.deferredFrom !== undefined && given.deferredFrom.order > arrival.order;
   const report = isVoid ? { ...given, deferredFrom: arrival } : given;
   const draft = new Draft(readings);
   (MERGERS.get(report.provider) ?? plainMerger).merge(draft, report, arrival);
-  enforceBounds(readings, draft.merge);
+  enforceBounds(readings, draft.merge, (key) => report.poll !== undefined || named.has(key));
   const { notes } = draft.merge;
   if (notes.length > MAX_NOTES) notes.push(`and ${notes.splice(MAX_NOTES).length} more`);
   return draft.merge;

@@ -1,6 +1,6 @@
+import { CLOCK_TOLERANCE_MS } from "../clock.ts";
 import type { Arrival, Reading } from "./report.ts";
 
-const CLOCK_TOLERANCE_MS = 60_000;
 /** A console can lag its own alarm, so a poll may not contradict a webhook for this long. */
 const STATED_VALUE_STANDS_MS = 15_000;
 const HISTORY_LENGTH = 8;

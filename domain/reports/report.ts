@@ -1,3 +1,4 @@
+import { type Calendar, instantOf } from "../clock.ts";
 import type { AlertGroup } from "../providers/alertmanager/notification.ts";
 import type { UnitReport } from "../providers/nut/keys.ts";
 import type { History, Standing } from "./reading.ts";
@@ -45,6 +46,7 @@ export interface Debounce {
 export interface Arrival {
   /** The job's id. Redis counts it up, so it orders reports whichever worker handles them first. */
   order: number;
+  /** An instant. */
   acceptedAt: number;
 }
 
@@ -73,3 +75,16 @@ export interface Merge {
 export const PRIVATE_KEY_PREFIX = "\u0000";
 
 export const LIMITS = { keyLength: 253, valueLength: 1_024, keysPerReport: 1_000, keysPerProvider: 10_000 };
+
+/** The report with its sender's dates as instants, so that they compare with its arrival. */
+export function withInstants(report: Report, calendar: Calendar): Report {
+  if (calendar.offset === 0) return report;
+  const { sentAt, units } = report;
+  return {
+    ...report,
+    sentAt:
+      sentAt &&
+      Object.fromEntries(Object.entries(sentAt).map(([key, date]) => [key, instantOf(date, calendar)])),
+    units: units?.map((unit) => ({ ...unit, sentAt: unit.sentAt && instantOf(unit.sentAt, calendar) })),
+  };
+}

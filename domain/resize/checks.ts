@@ -1,3 +1,4 @@
+import { isInTheFuture } from "../clock.ts";
 import { describeCell } from "../guards/cells.ts";
 import { namespaceProtected, pauseActive, quotaExceeded, windowBlocked } from "../guards/checks.ts";
 import type { Block } from "../guards/findings.ts";
@@ -72,7 +73,7 @@ export const minReadyDuration: Rule = (situation) => {
   const name = "min-ready-duration-not-met";
   if (pod.readySince === undefined) return block(name, "pod not ready", retryTime(situation));
   const settledAt = pod.readySince + safety.minReadyMs;
-  if (safety.minReadyMs === 0 || settledAt <= now) return [];
+  if (safety.minReadyMs === 0 || settledAt <= now || isInTheFuture(pod.readySince, now)) return [];
   return block(name, `pod has been ready for less than ${formatDuration(safety.minReadyMs)}`, settledAt);
 };
 

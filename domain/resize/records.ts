@@ -1,11 +1,12 @@
 import { z } from "zod";
 import type { AppliedFilter } from "../automation/status.ts";
+import { isInTheFuture } from "../clock.ts";
 import { type Cell, cellOf, cellsOfContainer, findCell, RESOURCES, USAGES } from "../guards/cells.ts";
 import type { Annotations } from "../guards/checks.ts";
 import type { Findings } from "../guards/findings.ts";
 import { parseQuantity, type Quantity } from "../guards/quantity.ts";
 import { qualified } from "../resources/names.ts";
-import { formatTime } from "../time.ts";
+import { formatTime, parseTime } from "../time.ts";
 import { type Change, changesBetween, type Pod, resized, sizeOf } from "./pod.ts";
 
 export const HELD_RESOURCES = qualified("held-resources");
@@ -63,7 +64,9 @@ export const sameCells = (a: Pick<Held, "cells"> | undefined, b: Pick<Held, "cel
 /** The record for these cells. Its time and summaries carry over while the cells are the same. */
 export function nextHeld(previous: Held | undefined, winners: readonly HeldCell[], now: number): Held {
   const cells = winners.map(heldCellOf);
-  if (previous && sameCells(previous, { cells })) return previous;
+  // Dated ahead, it would make every replacement pod look old enough to be evicted again.
+  const isAhead = isInTheFuture(parseTime(previous?.updatedAt) ?? 0, now);
+  if (previous && sameCells(previous, { cells }) && !isAhead) return previous;
   return { ...previous, cells, updatedAt: formatTime(now) };
 }
 

@@ -8,3 +8,4 @@ export const qualified = (name: string): string => `${API_GROUP}/${name}`;
 export const RELEASE_FINALIZER = qualified("release-claims");
 export const PROTECTED_LABEL = qualified("protected");
 export const EXCLUDE_ANNOTATION = qualified("exclude");
+export const ALLOW_DATA_LOSS_ANNOTATION = qualified("allow-data-loss");

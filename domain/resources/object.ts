@@ -10,7 +10,16 @@ export interface ObjectMeta {
   annotations?: Record<string, string>;
   finalizers?: string[];
   ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
-  managedFields?: { manager?: string; subresource?: string; time?: string; fieldsV1?: unknown }[];
+  managedFields?: ManagedFields[];
+}
+
+export interface ManagedFields {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  time?: string;
+  fieldsV1?: Record<string, Record<string, object | undefined> | undefined>;
 }
 
 /** Any object, as the API server sends it. */

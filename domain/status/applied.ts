@@ -1,6 +1,8 @@
 import { describeFailure } from "../arbitration/budget.ts";
 import { hasLevelTargets } from "../automation/intents.ts";
 import type { TargetStatus } from "../automation/status.ts";
+import { DATA_LOSS_REASON } from "../targets/target.ts";
+import { NO_STAGE } from "../verdicts/stages.ts";
 import {
   type Facts,
   type Finding,
@@ -64,6 +66,11 @@ const APPLIED: Row[] = [
     ),
   ],
   [
+    "TargetWouldLoseData",
+    "False",
+    eachTarget(({ ref }, { losesData }) => losesData && `${ref}: ${DATA_LOSS_REASON}`),
+  ],
+  [
     "ReleasePending",
     "False",
     eachTarget(({ ref }, report) => report.releasePending && `${ref} has pods still to restore`),
@@ -101,7 +108,6 @@ export function application(facts: Facts): Finding {
 
 function waitingForStage({ verdict: { stage, matching } }: Facts) {
   if (!stage) return undefined;
-  return matching
-    ? `waiting for the pods of stage ${stage.holding} to be gone`
-    : `waiting for the stages after ${stage.holding} to be Ready`;
+  if (matching) return `waiting for the pods of stage ${stage.holding} to be gone`;
+  return `waiting for ${stage.holding === NO_STAGE ? "every stage" : `the stages after ${stage.holding}`} to be Ready`;
 }

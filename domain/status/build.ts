@@ -1,8 +1,9 @@
 import { providerOf } from "../automation/conditions.ts";
 import type { AutomationStatus, StatusCondition, TargetStatus } from "../automation/status.ts";
+import { dateOf } from "../clock.ts";
 import { formatTime, parseTime } from "../time.ts";
 import { application } from "./applied.ts";
-import { type Facts, type Finding, failuresOf, isCaughtUp } from "./facts.ts";
+import { type Facts, type Finding, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
 import { mergePatch, withoutEmpty } from "./merge-patch.ts";
 import { outboxOf, transitionAfter, unannouncedFlips } from "./outbox.ts";
 import { readiness } from "./ready.ts";
@@ -16,6 +17,7 @@ export function buildStatus(facts: Facts): AutomationStatus {
   const { automation, verdict, reports } = facts;
   const previous = automation.status;
   const { pending, stage, drill } = verdict;
+  const roundedUp = (instant: number) => timeOf(Math.ceil(instant / 1_000) * 1_000, facts);
   const { observedAt } = facts.provider(providerOf(automation.spec.when));
   // A provider that Redis has forgotten is not one that withdrew its keys.
   const observed = Object.entries(verdict.known).filter(
@@ -29,10 +31,13 @@ export function buildStatus(facts: Facts): AutomationStatus {
     transition: verdict.transition || undefined,
     presumed: verdict.presumed,
     pending: pending && { ...pending, at: pending.at === undefined ? undefined : roundedUp(pending.at) },
-    stage: stage && { holding: stage.holding, since: formatTime(stage.since) },
+    stage: stage && { holding: stage.holding, since: timeOf(stage.since, facts) },
     drill: drill && { expiresAt: roundedUp(drill.expiresAt), matchingBefore: drill.matchingBefore },
     observedState: Object.fromEntries(observed),
-    lastTransition: unannouncedFlips(facts).reduce(transitionAfter, previous.lastTransition),
+    lastTransition: unannouncedFlips(facts).reduce(
+      (last, flip) => transitionAfter(last, flip, facts),
+      previous.lastTransition,
+    ),
     lastExecution: executionOf(facts),
     targets: listed(reports).map((report) => entryOf(report, previous)),
     targetCount: reports.length || undefined,
@@ -43,11 +48,12 @@ export function buildStatus(facts: Facts): AutomationStatus {
   });
 
   if (observedAt === undefined) return status;
-  const isDue = observedAt - (parseTime(previous.observedAt) ?? 0) >= OBSERVED_AT_REFRESH_MS;
-  return isDue || mergePatch(previous, status) ? { ...status, observedAt: formatTime(observedAt) } : status;
+  const movedBy = dateOf(observedAt, facts.calendar) - (parseTime(previous.observedAt) ?? 0);
+  const isDue = Math.abs(movedBy) >= OBSERVED_AT_REFRESH_MS;
+  return isDue || mergePatch(previous, status)
+    ? { ...status, observedAt: timeOf(observedAt, facts) }
+    : status;
 }
-
-const roundedUp = (epochMs: number) => formatTime(Math.ceil(epochMs / 1_000) * 1_000);
 
 export const conditionOf = (status: AutomationStatus, type: "Ready" | "Applied") =>
   status.conditions?.find((condition) => condition.type === type);
@@ -56,22 +62,23 @@ export function condition(
   type: "Ready" | "Applied",
   finding: Finding,
   { status, generation }: { status: AutomationStatus; generation: number },
-  now: number,
+  date: number,
 ): StatusCondition {
   const before = conditionOf(status, type);
-  const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : formatTime(now);
+  const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : formatTime(date);
   return { type, ...finding, observedGeneration: generation, lastTransitionTime };
 }
 
 function conditionsOf(facts: Facts): StatusCondition[] {
-  const { automation, verdict, now } = facts;
-  const applied = condition("Applied", application(facts), automation, now);
+  const { automation, verdict } = facts;
+  const date = dateOf(facts.now, facts.calendar);
+  const applied = condition("Applied", application(facts), automation, date);
   const before = conditionOf(automation.status, "Applied");
   // A newly selected target, or a reading that changed nothing, is no reason for `Applied` to blink.
   const sameVerdict =
     before?.observedGeneration === verdict.generation && automation.status.matching === verdict.matching;
   const blinks = applied.reason === "Progressing" && sameVerdict;
-  return [condition("Ready", readiness(facts), automation, now), blinks ? before : applied];
+  return [condition("Ready", readiness(facts), automation, date), blinks ? before : applied];
 }
 
 function executionOf(facts: Facts): AutomationStatus["lastExecution"] {
@@ -83,22 +90,28 @@ function executionOf(facts: Facts): AutomationStatus["lastExecution"] {
     return {
       status: "Failed",
       reason: failure.error,
-      time: formatTime(failure.at),
+      time: timeOf(failure.at, facts),
       onExit,
       attempts: failure.attempts,
     };
   }
   const latest = notices.findLast(({ executed }) => executed);
-  if (latest) return { status: "Success", time: formatTime(latest.at), onExit: latest.executed?.onExit };
+  if (latest) return { status: "Success", time: timeOf(latest.at, facts), onExit: latest.executed?.onExit };
   const recovered = previous?.status === "Failed" && isCaughtUp(facts);
-  return recovered ? { status: "Success", time: formatTime(now), onExit } : previous;
+  return recovered ? { status: "Success", time: timeOf(now, facts), onExit } : previous;
 }
 
 function isInTrouble({ entry, ...report }: TargetReport): boolean {
   const { managedBy, contestedBy, reversalDisagreement, failedChecks, deferredBy } = entry;
   const lists = [reversalDisagreement, failedChecks, deferredBy].some((list) => list?.length);
   return Boolean(
-    report.failure || report.protected || report.releasePending || managedBy || contestedBy || lists,
+    report.failure ||
+      report.protected ||
+      report.losesData ||
+      report.releasePending ||
+      managedBy ||
+      contestedBy ||
+      lists,
   );
 }
 

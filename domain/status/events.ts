@@ -1,5 +1,6 @@
 import { autoscalerMessage } from "../arbitration/explain.ts";
 import type { EventNote } from "../arbitration/outcome.ts";
+import { isEdgeAction } from "../automation/action-types.ts";
 import type { AutomationStatus, TargetStatus } from "../automation/status.ts";
 import { API_GROUP } from "../resources/names.ts";
 import { kindOf } from "../targets/ref.ts";
@@ -16,7 +17,13 @@ const warning = (reason: string, message: string): EventNote => ({ type: "Warnin
 /** Reasons that are announced when a condition changes to them. */
 const ANNOUNCED = {
   Ready: ["ActionFailed", "StateKeyUnavailable", "ObservationStale", "TemplateWillNotRender"],
-  Applied: ["RetryBudgetExhausted", "TargetManagedByHPA", "DeferredToOtherAutomation", "DryRun"],
+  Applied: [
+    "RetryBudgetExhausted",
+    "TargetWouldLoseData",
+    "TargetManagedByHPA",
+    "DeferredToOtherAutomation",
+    "DryRun",
+  ],
 } as const;
 
 /** The Events for a change of status. They come from the difference, so each comes once. */
@@ -43,7 +50,18 @@ export function eventsOf(facts: Facts, next: AutomationStatus): EventNote[] {
       previous.targets?.find((was) => sameEntry(was, entry)),
     ),
   );
-  return [...flips, ...conditions, ...targets];
+  return [...forgottenFlips(facts), ...flips, ...conditions, ...targets];
+}
+
+/** A verdict keeps only so many flips for a status that is not being written. */
+function forgottenFlips(facts: Facts): EventNote[] {
+  const { spec, status } = facts.automation;
+  const forgotten = (unannouncedFlips(facts)[0]?.transition ?? 0) - (status.transition ?? 0) - 1;
+  if (forgotten <= 0 || ![...spec.actions, ...(spec.onExit ?? [])].some(isEdgeAction)) return [];
+  const cause = "the condition flipped too often while status could not be written";
+  return [
+    warning("EdgeActionSkipped", `the edge actions of ${forgotten} transitions are not sent: ${cause}`),
+  ];
 }
 
 const OVERFLOW = `this transition's edge actions are not sent: ${MAX_OCCURRENCES} earlier ones are still waiting`;

@@ -1,5 +1,7 @@
 import type { Notice } from "../arbitration/outcome.ts";
 import type { ReadableAutomation } from "../automation/automation.ts";
+import { type Calendar, dateOf } from "../clock.ts";
+import { formatTime } from "../time.ts";
 import { stampOf, type Verdict } from "../verdicts/verdict.ts";
 import { listSome } from "../wording.ts";
 import type { TargetReport } from "./target-report.ts";
@@ -16,7 +18,12 @@ export interface Facts {
   install: { dryRun: boolean; trustedNamespaces: readonly string[] };
   provider(name: string): { observedAt?: number; maxAgeMs?: number };
   now: number;
+  calendar: Calendar;
 }
+
+/** An instant as status shows it. */
+export const timeOf = (instant: number, { calendar }: Pick<Facts, "calendar">): string =>
+  formatTime(dateOf(instant, calendar));
 
 /** Every target has had a pass over the present verdict. */
 export function isCaughtUp({ verdict, reports }: Pick<Facts, "verdict" | "reports">): boolean {

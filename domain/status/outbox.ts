@@ -2,19 +2,22 @@ import { isEdgeAction } from "../automation/action-types.ts";
 import type { Occurrence } from "../automation/occurrences.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
-import { formatTime } from "../time.ts";
+import { MAX_UNANNOUNCED_FLIPS } from "../verdicts/next-verdict.ts";
 import type { Flip } from "../verdicts/verdict.ts";
-import { type Facts, failuresOf, isCaughtUp } from "./facts.ts";
+import { type Facts, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
 
 /** Bounds status when a condition flaps faster than a dead destination times out. */
-export const MAX_OCCURRENCES = 50;
+export const MAX_OCCURRENCES = MAX_UNANNOUNCED_FLIPS;
 
 export const unannouncedFlips = ({ automation, verdict }: Facts): Flip[] =>
   verdict.flips.filter(({ transition }) => transition > (automation.status.transition ?? 0));
 
 /** A flip that no key explains, such as an edit's, leaves the last transition as it was. */
-export const transitionAfter = (previous: AutomationStatus["lastTransition"], { change, at }: Flip) =>
-  change ? { ...change, time: formatTime(at) } : previous;
+export const transitionAfter = (
+  previous: AutomationStatus["lastTransition"],
+  { change, at }: Flip,
+  facts: Facts,
+) => (change ? { ...change, time: timeOf(at, facts) } : previous);
 
 export const firesEdgeActions = ({ actions, onExit = [] }: AutomationSpec, flip: Flip): boolean =>
   flip.inForce && (flip.matching ? actions : onExit).some(isEdgeAction);
@@ -27,7 +30,7 @@ export function outboxOf(facts: Facts): Occurrence[] {
   let { lastTransition } = status;
 
   for (const flip of unannouncedFlips(facts)) {
-    lastTransition = transitionAfter(lastTransition, flip);
+    lastTransition = transitionAfter(lastTransition, flip, facts);
     const last = outbox.at(-1);
     if (wasFailing && last?.levels === "Pending" && last.transition === status.transition) {
       // It went back before its levels were ever reached: neither direction happened.
@@ -36,7 +39,7 @@ export function outboxOf(facts: Facts): Occurrence[] {
     }
     if (!firesEdgeActions(spec, flip) || outbox.length >= MAX_OCCURRENCES) continue;
     const { transition, matching, state } = flip;
-    const time = lastTransition?.time ?? formatTime(flip.at);
+    const time = lastTransition?.time ?? timeOf(flip.at, facts);
     outbox.push({ ...lastTransition, time, transition, matching, state, levels: "Pending" });
   }
   return outbox.map((occurrence) => ({ ...occurrence, ...progressOf(occurrence, facts) }));
@@ -48,5 +51,6 @@ function progressOf({ levels, transition }: Occurrence, facts: Facts): Partial<O
   const failures = failuresOf(facts);
   if (!isCaughtUp(facts) || failures.some(({ spent }) => !spent)) return {};
   if (facts.verdict.stage) return { levels: "Staging" };
-  return failures[0] ? { levels: "Failed", failedTarget: failures[0].ref } : { levels: "Settled" };
+  const failedTarget = failures[0]?.ref ?? facts.reports.find(({ blocked }) => blocked)?.entry.ref;
+  return failedTarget ? { levels: "Failed", failedTarget } : { levels: "Settled" };
 }

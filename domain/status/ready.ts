@@ -1,9 +1,9 @@
-import { stateKeysOf, testsOf } from "../automation/conditions.ts";
+import { providersOf, stateKeysOf, testsOf } from "../automation/conditions.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
 import { mayAct } from "../automation/trust.ts";
 import { describeTemplateFaults, templateFaults } from "../templates/faults.ts";
-import { formatDuration, formatTime } from "../time.ts";
-import { type Facts, type Finding, failuresOf, firstFinding, joinSome, type Row } from "./facts.ts";
+import { formatDuration } from "../time.ts";
+import { type Facts, type Finding, failuresOf, firstFinding, joinSome, type Row, timeOf } from "./facts.ts";
 
 /** `Ready`: whether the Automation can do its job. The first row that applies wins. */
 const READY: Row[] = [
@@ -29,9 +29,9 @@ export function readiness(facts: Facts): Finding {
 }
 
 function failed(facts: Facts) {
-  const blind = facts.blindSpot
-    ? [`a selector cannot be resolved with current RBAC: ${facts.blindSpot}`]
-    : [];
+  const { blindSpot = "" } = facts;
+  const hint = blindSpot.includes("forbidden") ? " with current RBAC" : "";
+  const blind = blindSpot ? [`a selector cannot be resolved${hint}: ${blindSpot}`] : [];
   return joinSome([...failuresOf(facts).map(({ error }) => error), ...blind]);
 }
 
@@ -74,8 +74,7 @@ function missingKeys({ automation, verdict }: Facts) {
 }
 
 export function staleProviders({ automation, provider, now }: Facts) {
-  const { when, until } = testsOf(automation.spec);
-  return [...new Set([...when, ...until].map((test) => test.provider))].flatMap((name) => {
+  return providersOf(automation.spec).flatMap((name) => {
     const { observedAt, maxAgeMs } = provider(name);
     const tooOld = observedAt !== undefined && maxAgeMs !== undefined && now - observedAt > maxAgeMs;
     return tooOld ? [{ name, observedAt, maxAgeMs }] : [];
@@ -85,7 +84,7 @@ export function staleProviders({ automation, provider, now }: Facts) {
 function stale(facts: Facts) {
   const messages = staleProviders(facts).map(({ name, observedAt, maxAgeMs }) => {
     const age = `over ${formatDuration(maxAgeMs)} ago`;
-    return `provider ${name} last reported at ${formatTime(observedAt)}, ${age}, and that reading stays in effect`;
+    return `provider ${name} last reported at ${timeOf(observedAt, facts)}, ${age}, and that reading stays in effect`;
   });
   return joinSome(messages);
 }

@@ -1,6 +1,6 @@
 import type { Failure } from "../arbitration/budget.ts";
 import type { Outcome } from "../arbitration/outcome.ts";
-import { type Position, reversalLevel } from "../arbitration/position.ts";
+import { isBlocked, type Position, reversalLevel } from "../arbitration/position.ts";
 import type { AutomationId } from "../automation/automation.ts";
 import type { Preview, TargetStatus } from "../automation/status.ts";
 import type { TargetKind } from "../targets/kinds.ts";
@@ -16,6 +16,10 @@ export interface TargetReport {
   failure?: Failure;
   /** The claim would take a protected target to zero. */
   protected?: boolean;
+  /** The claim would make Kubernetes delete volumes. */
+  losesData?: boolean;
+  /** The target stays above the level that is wanted, for one of those reasons, a guard or an autoscaler. */
+  blocked?: boolean;
   /** Resized pods have yet to return to their size. */
   releasePending?: boolean;
 }
@@ -32,7 +36,14 @@ export function targetReport(
   const kind = kindOf(ref);
   const { positions, baseline, effective, managedBy, contestedBy, failure } = outcome;
   const desired = own.claim ?? (own.active ? own.wants : undefined) ?? reversalLevel(own, baseline);
-  const report = { stamp: own.stamp, held, failure, protected: own.protected };
+  const report = {
+    stamp: own.stamp,
+    held,
+    failure,
+    protected: own.protected,
+    losesData: own.losesData,
+    blocked: isBlocked(own, outcome),
+  };
   if (managedBy) return { ...report, entry: { ref, desired, managedBy } };
 
   const outvoted = desired !== undefined && effective !== undefined && desired !== effective;

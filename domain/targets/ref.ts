@@ -21,6 +21,10 @@ export function addressOf(ref: TargetRef): TargetAddress {
 export const kindOf = (ref: TargetRef): TargetKind =>
   TARGET_KINDS[ref.slice(0, ref.indexOf("/")) as TargetKindName];
 
+/** False for a kind that only a later release knows, which may have left records and jobs before a rollback. */
+export const isKnownRef = (ref: string): boolean =>
+  Object.hasOwn(TARGET_KINDS, ref.slice(0, ref.indexOf("/")));
+
 /** A ref as a person types it: the kind in any case, singular or plural. */
 export function parseRef(text: string): TargetRef | undefined {
   const [typed = "", ...rest] = text.trim().split("/");

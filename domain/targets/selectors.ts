@@ -53,3 +53,13 @@ export function intentsFor(
     .filter((intent) => aspect === undefined || intent.aspect === aspect)
     .sort((a, b) => a.order - b.order);
 }
+
+/** The levels at which these Automations would hold a target. */
+export const levelsAskedOf = (
+  target: Target,
+  automations: readonly ReadableAutomation[],
+  labelsOf: NamespaceLabels,
+): number[] =>
+  automations
+    .flatMap((automation) => intentsFor(automation, { ref: target.ref, target, aspect: "level" }, labelsOf))
+    .flatMap(({ onExit, level }) => (onExit ? [] : (level ?? [])));

@@ -1,6 +1,12 @@
-import { EXCLUDE_ANNOTATION, PROTECTED_LABEL, qualified } from "../resources/names.ts";
-import type { KubeObject, ObjectMeta } from "../resources/object.ts";
-import { TARGET_KINDS, type TargetKind, type TargetKindName } from "./kinds.ts";
+import {
+  ALLOW_DATA_LOSS_ANNOTATION,
+  EXCLUDE_ANNOTATION,
+  PROTECTED_LABEL,
+  qualified,
+} from "../resources/names.ts";
+import type { KubeObject } from "../resources/object.ts";
+import { TARGET_KINDS, type TargetKindName } from "./kinds.ts";
+import { type Ownership, readOwnership } from "./ownership.ts";
 import { refOf, type TargetAddress, type TargetRef } from "./ref.ts";
 
 export const CLAIMED_AT = qualified("claimed-at");
@@ -14,7 +20,7 @@ export const HOLD_ANNOTATIONS = [
 ];
 
 /** The fields of a target that Reactor uses. */
-export interface Target extends TargetAddress {
+export interface Target extends TargetAddress, Ownership {
   ref: TargetRef;
   uid: string;
   resourceVersion: string;
@@ -23,8 +29,8 @@ export interface Target extends TargetAddress {
   /** Reactor's own only. */
   annotations: Readonly<Record<string, string>>;
   level: number;
-  /** The field managers that own the level field, the latest last. */
-  levelManagers: string[];
+  /** Kubernetes deletes the volumes of the pods that it loses. */
+  deletesVolumes: boolean;
   /** For workloads: what their controller last said. */
   rollout?: { current: boolean; pods: number; ready: number; podSelector: unknown };
 }
@@ -42,6 +48,7 @@ const OWN_PREFIX = qualified("");
 export function readTarget(kindName: TargetKindName, { metadata, spec, status }: TargetObject): Target {
   const kind = TARGET_KINDS[kindName];
   const address = { kind: kindName, namespace: metadata.namespace, name: metadata.name };
+  const retention = spec?.persistentVolumeClaimRetentionPolicy as { whenScaled?: string } | undefined;
   const annotations = Object.entries(metadata.annotations ?? {});
   return {
     ...address,
@@ -52,7 +59,8 @@ export function readTarget(kindName: TargetKindName, { metadata, spec, status }:
     labels: metadata.labels ?? {},
     annotations: Object.fromEntries(annotations.filter(([name]) => name.startsWith(OWN_PREFIX))),
     level: kind.levelOf(spec?.[kind.field]),
-    levelManagers: managersOf(kind.field, metadata),
+    ...readOwnership(kind, metadata),
+    deletesVolumes: retention?.whenScaled === "Delete",
     rollout: kind.scalable
       ? {
           current: (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0),
@@ -64,20 +72,21 @@ export function readTarget(kindName: TargetKindName, { metadata, spec, status }:
   };
 }
 
-function managersOf(field: TargetKind["field"], { managedFields = [] }: ObjectMeta): string[] {
-  return managedFields
-    .filter(
-      ({ fieldsV1 }) => (fieldsV1 as Record<string, Record<string, unknown>>)?.["f:spec"]?.[`f:${field}`],
-    )
-    .sort((a, b) => (a.time ?? "~").localeCompare(b.time ?? "~"))
-    .map(({ manager }) => manager ?? "unknown");
-}
-
 const isTrue = (text: string | undefined) => text?.trim().toLowerCase() === "true";
 
 /** Reactor, its Redis and cluster DNS must stay up, or nothing could bring the rest back. */
 export const isProtected = ({ labels }: Target): boolean =>
   isTrue(labels[PROTECTED_LABEL]) || labels["k8s-app"] === "kube-dns";
+
+/** Whether writing this level would make Kubernetes delete volumes, which its owner has not allowed. */
+export const wouldLoseData = (target: Target, level: number | undefined): boolean =>
+  target.deletesVolumes &&
+  (level ?? Infinity) < target.level &&
+  !isTrue(target.annotations[ALLOW_DATA_LOSS_ANNOTATION]);
+
+export const DATA_LOSS_REASON =
+  "its spec.persistentVolumeClaimRetentionPolicy.whenScaled is Delete, so scaling it down would delete its volumes; " +
+  `set that to Retain, or annotate it ${ALLOW_DATA_LOSS_ANNOTATION}: "true"`;
 
 export const isExcluded = ({ annotations }: Target): boolean => isTrue(annotations[EXCLUDE_ANNOTATION]);
 
@@ -91,6 +100,13 @@ export function claimedBy(target: Target | undefined): string[] {
 
 /** Everything about a target that a decision depends on. */
 export function fingerprintOf(target: Target): string {
-  const { uid, generation, level, annotations } = target;
-  return JSON.stringify([uid, generation, level, isProtected(target), Object.entries(annotations).sort()]);
+  const { uid, generation, level, annotations, declared } = target;
+  return JSON.stringify([
+    uid,
+    generation,
+    level,
+    isProtected(target),
+    Object.entries(annotations).sort(),
+    declared,
+  ]);
 }

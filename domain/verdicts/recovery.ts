@@ -1,5 +1,6 @@
 import { passes } from "../automation/conditions.ts";
 import type { AutomationStatus } from "../automation/status.ts";
+import { type Calendar, dateOf, instantOf, UNSTEPPED, waitingSince, writtenBy } from "../clock.ts";
 import { parseTime } from "../time.ts";
 import { nextVerdict } from "./next-verdict.ts";
 import type { Subject } from "./subject.ts";
@@ -10,14 +11,19 @@ export interface Recovery {
   now: number;
   /** The last moment at which Redis may have lost data: a dropped connection, a flush, or our own start. */
   lossAt: number;
+  calendar?: Calendar;
 }
 
 /**
  * From when a report is surely newer than something that the cluster dates to a whole second. Within that
  * second, and when the writer's clock was ahead, a report is newer if Redis accepted it after the loss.
  */
-export function trustedFrom(wholeSecond: number, { now, lossAt }: Omit<Recovery, "state">): number {
-  return Math.min(wholeSecond + 1_000, Math.max(lossAt, wholeSecond <= now ? wholeSecond : 0));
+export function trustedFrom(
+  date: number,
+  { now, lossAt, calendar = UNSTEPPED }: Omit<Recovery, "state">,
+): number {
+  const second = writtenBy(date, now, calendar);
+  return Math.min(second + 1_000, Math.max(lossAt, second <= now ? second : 0));
 }
 
 /** Status has seen a flip that the verdict has not, so Redis has gone back in time. */
@@ -27,7 +33,11 @@ export const isBehindStatus = (verdict: Verdict, status: AutomationStatus): bool
 /** Where to start when Redis has no verdict, or an outdated one: from what status last said. */
 export function verdictFromStatus(subject: Subject, status: AutomationStatus, recovery: Recovery): Verdict {
   const { matching, presumed, pending, stage, drill, observedState: known = {} } = status;
+  const { now, calendar = UNSTEPPED } = recovery;
+  const since = (date: number) => waitingSince(date, now, calendar);
   const flippedAt = parseTime(status.lastTransition?.time);
+  // A flip that is dated ahead shows that the time of day has been set back, which must not stretch a drill.
+  const setBackBy = Math.max(0, (flippedAt ?? 0) - dateOf(now, calendar));
   const wait = pending?.matching ? subject.forMs : subject.clearForMs;
   // Also keys with no reading yet: an older file can hold their reports as jobs that are still to run.
   const labels = [...subject.when, ...subject.until]
@@ -38,7 +48,7 @@ export function verdictFromStatus(subject: Subject, status: AutomationStatus, re
     generation: subject.generation,
     inForce: subject.inForce,
     revision: 0,
-    changedAt: recovery.now,
+    changedAt: now,
     matching,
     presumed,
     transition: status.transition ?? 0,
@@ -49,17 +59,20 @@ export function verdictFromStatus(subject: Subject, status: AutomationStatus, re
     signature: "",
     trend: pending && {
       holds: pending.matching,
-      since: (parseTime(pending.at) ?? 0) - wait,
+      since: pending.at === undefined ? 0 : since((parseTime(pending.at) ?? 0) - wait),
       inherited: true,
     },
-    stage: stage && { holding: stage.holding, since: parseTime(stage.since) ?? recovery.now },
-    drill: drill && { expiresAt: parseTime(drill.expiresAt) ?? 0, matchingBefore: drill.matchingBefore },
+    stage: stage && { holding: stage.holding, since: since(parseTime(stage.since) ?? Infinity) },
+    drill: drill && {
+      expiresAt: instantOf((parseTime(drill.expiresAt) ?? 0) - setBackBy, calendar),
+      matchingBefore: drill.matchingBefore,
+    },
     doubt:
       flippedAt === undefined
         ? undefined
         : { labels, before: trustedFrom(flippedAt, recovery), agreed: presumed ? undefined : known },
     // A staged release that is under way explains the claims that are still to be let go.
-    endedAt: stage && !matching ? recovery.now : undefined,
+    endedAt: stage && !matching ? now : undefined,
   };
 }
 

@@ -1,4 +1,4 @@
-/** Whether an Automation's condition counts, for one generation of its spec. Times are epoch milliseconds. */
+/** Whether an Automation's condition counts, for one generation of its spec. Its times are instants. */
 export interface Verdict {
   uid: string;
   generation: number;
@@ -23,7 +23,15 @@ export interface Verdict {
   /** What its tests saw, without the digits of numbers: a change here is a state change. */
   signature: string;
   /** The condition is known to differ from `matching`, and a wait stands between them. */
-  trend?: { holds: boolean; since: number; change?: Change; drill?: Flip["drill"]; inherited?: boolean };
+  trend?: {
+    holds: boolean;
+    since: number;
+    change?: Change;
+    drill?: Flip["drill"];
+    inherited?: boolean;
+    /** Once the wait's time is up: the order of the last report that may still cancel it. */
+    cancellableThrough?: number;
+  };
   pending?: { matching: boolean; at?: number; waitingFor?: string };
   /** During a staged sequence: claims up to this stage count. */
   stage?: { holding: number; since: number };

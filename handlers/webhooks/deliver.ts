@@ -13,6 +13,7 @@ export interface WebhookDeps {
   /** A provider's stored readings. Asked only for a NUT delivery that names no UPS. */
   readings(provider: string): Promise<Readings>;
   log: Log;
+  /** Milliseconds on a clock that never steps. */
   now(): number;
   countDelivery(result: "accepted" | "coalesced" | "rejected"): void;
 }
@@ -34,7 +35,7 @@ export function deliveryHandler({ settings, enqueue, readings, log, now, countDe
   function refuse(provider: string, status: number, error: string, headers?: Record<string, string>) {
     countDelivery("rejected");
     // Many senders never show an answer, so the log is where people look. A flood must not fill it.
-    if (Math.abs(now() - (loggedAt.get(status) ?? Number.NEGATIVE_INFINITY)) >= REFUSAL_LOG_INTERVAL_MS) {
+    if (now() - (loggedAt.get(status) ?? Number.NEGATIVE_INFINITY) >= REFUSAL_LOG_INTERVAL_MS) {
       loggedAt.set(status, now());
       log.warn({ provider, status, error }, "Refused a delivery");
     }
@@ -50,7 +51,7 @@ export function deliveryHandler({ settings, enqueue, readings, log, now, countDe
   function countAccepted(report: Report) {
     const onlyPrompts =
       report.provider === "unifi" && settings.unifiIsPolled && !Object.keys(report.state).length;
-    const isMerged = onlyPrompts && Math.abs(now() - lastPrompt) < settings.unifiMinInterval;
+    const isMerged = onlyPrompts && now() - lastPrompt < settings.unifiMinInterval;
     if (onlyPrompts && !isMerged) lastPrompt = now();
     countDelivery(isMerged ? "coalesced" : "accepted");
   }

@@ -12,8 +12,10 @@ import type { KubeObject } from "../../domain/resources/object.ts";
 import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
 import { Multimap } from "../multimap.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
+import { hasStatus } from "./errors.ts";
 import { Informer, type WatchDeps } from "./informer.ts";
 import { AUTOMATIONS, pathOf } from "./paths.ts";
+import { uninstallCheck } from "./uninstalled.ts";
 
 type Listener = (current: Automation | undefined, previous: Automation | undefined) => void;
 
@@ -33,6 +35,7 @@ export class Automations {
   readonly synced: Promise<void>;
   readonly #kube: KubeClient;
   readonly #namespace?: string;
+  readonly #isUninstalled: () => Promise<boolean>;
   readonly #informer: Informer<Automation>;
   /** By the refs that they name and the kinds that they select. */
   readonly #byTarget = new Multimap<string, AutomationId>();
@@ -41,9 +44,11 @@ export class Automations {
   constructor(deps: WatchDeps, namespace: string | undefined) {
     this.#kube = deps.kube;
     this.#namespace = namespace;
+    this.#isUninstalled = uninstallCheck(deps.kube, AUTOMATIONS);
     this.#informer = new Informer<Automation>(deps, {
       path: pathOf(AUTOMATIONS, namespace),
       project: readAutomation,
+      isUninstalled: this.#isUninstalled,
       onChange: (current, previous) => {
         const id = (current ?? previous)?.id ?? "";
         if (current?.spec !== previous?.spec)
@@ -81,7 +86,10 @@ export class Automations {
   }
 
   async readLive(id: AutomationId, options?: CallOptions): Promise<Automation | undefined> {
-    const object = await this.#kube.find(automationPath(id), options);
+    const object = await this.#kube.find(automationPath(id), options).catch(async (error) => {
+      if (hasStatus(error, 404) && (await this.#isUninstalled())) return undefined;
+      throw error;
+    });
     return object && this.#remember(id, object);
   }
 

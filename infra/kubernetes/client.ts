@@ -3,6 +3,7 @@ import https from "node:https";
 import { FIELD_MANAGER } from "../../domain/resources/names.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
 import { messageOf } from "../log.ts";
+import { timerDelay } from "../sleep.ts";
 import { USER_AGENT } from "../version.ts";
 import { Credentials, loadKubeConfig } from "./credentials.ts";
 import { errorFromAnswer, hasStatus, KubeError } from "./errors.ts";
@@ -27,7 +28,11 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 /** A watch echoes our first write to every worker. Reading that at once would take the CPU from the second. */
 const GATHER_MS = 10;
 const PAGE_SIZE = "500";
-const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+const METADATA_ONLY = {
+  object: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+  list: "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+};
 const PATCH_TYPES = {
   merge: "application/merge-patch+json",
   strategic: "application/strategic-merge-patch+json",
@@ -128,7 +133,7 @@ export class KubeClient {
       headers: {
         ...headers,
         "user-agent": USER_AGENT,
-        accept: call.metadataOnly ? METADATA_ONLY : "application/json",
+        accept: call.metadataOnly ? METADATA_ONLY[call.query?.limit ? "list" : "object"] : "application/json",
         ...(body && { "content-type": call.contentType ?? "application/json" }),
       },
     });
@@ -142,7 +147,7 @@ export class KubeClient {
       };
       timer = setTimeout(
         () => fail(new KubeError("the API server timed out", { timedOut: true })),
-        timeoutMs,
+        timerDelay(timeoutMs),
       );
       request.on("error", fail).on("response", (response) => {
         if (response.statusCode === 401) this.#credentials.expire();

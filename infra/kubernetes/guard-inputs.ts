@@ -19,6 +19,17 @@ const QUOTAS = { apiVersion: "v1", plural: "resourcequotas" };
 
 const UNCONFIGURED = configurationOf(undefined);
 
+/** A check cannot pass on objects that it has not seen. So the claim waits, as for a missing strategy. */
+export function unlessUnread(
+  strategy: Resolved,
+  automation: ReadableAutomation,
+  caches: { unread?: string }[],
+): Resolved {
+  const unread = caches.find((cache) => cache.unread)?.unread;
+  if (!unread) return strategy;
+  return { name: automation.spec.strategyRef?.name ?? "default", problem: `cannot be checked: ${unread}` };
+}
+
 export type GuardInputs = ReturnType<typeof watchGuardInputs>;
 
 /** What every guard reads: strategies, the configuration, namespaces and quotas. */
@@ -29,6 +40,14 @@ export function watchGuardInputs(deps: WatchDeps, watchNamespace: string | undef
     namespaces: new ValueCache(deps, pathOf(NAMESPACES), readNamespace),
     quotas: new ValueCache(deps, pathOf(QUOTAS, watchNamespace), readQuota),
   };
+  function namedStrategy({ namespace, spec }: ReadableAutomation): Resolved {
+    if (!spec.strategyRef) return DEFAULT_STRATEGY;
+    const { name } = spec.strategyRef;
+    const { unavailable } = caches.strategies;
+    const problem = unavailable ? `cannot be read: ${unavailable}` : "does not exist";
+    return caches.strategies.get(namespace, name) ?? { name, problem };
+  }
+
   return {
     ...caches,
     synced: Promise.all(Object.values(caches).map(({ synced }) => synced)),
@@ -36,12 +55,7 @@ export function watchGuardInputs(deps: WatchDeps, watchNamespace: string | undef
       caches.configurations.get(undefined, CONFIGURATION_NAME) ?? UNCONFIGURED,
     namespace: (name: string): Namespace =>
       caches.namespaces.get(undefined, name) ?? { name, annotations: {} },
-    strategyOf({ namespace, spec }: ReadableAutomation): Resolved {
-      if (!spec.strategyRef) return DEFAULT_STRATEGY;
-      const { name } = spec.strategyRef;
-      const { unavailable } = caches.strategies;
-      const problem = unavailable ? `cannot be read: ${unavailable}` : "does not exist";
-      return caches.strategies.get(namespace, name) ?? { name, problem };
-    },
+    strategyOf: (automation: ReadableAutomation) =>
+      unlessUnread(namedStrategy(automation), automation, Object.values(caches)),
   };
 }

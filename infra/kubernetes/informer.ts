@@ -26,11 +26,17 @@ export interface InformerOptions<T, Raw> {
   /** Keeps only the fields that are needed. `known` is the cached version, if there is one. */
   project(object: Raw, known?: T): T;
   onChange?(current: T | undefined, previous: T | undefined): void;
-  /** A kind that may be forbidden or not installed. It then counts as synced and empty, and is tried again. */
+  /** A kind that the rest does not wait for: if it cannot be listed it counts as synced, and is tried again. */
   optional?: boolean;
+  /** Called when a kind that was unread has been listed at last. */
+  onRead?(): void;
+  /** For one that is not optional, after a 404: whether it is surely not installed, and so has no objects. */
+  isUninstalled?(): Promise<boolean>;
 }
 
 const RETRY_MS = 1_000;
+/** How long an API server that is ready may take over a page of the first list, before the rest goes on. */
+const PATIENCE_MS = 3_000;
 const SHORTEST_WATCH_SECONDS = 5;
 
 export const objectKey = (namespace: string | undefined, name: string): string =>
@@ -41,14 +47,18 @@ export const objectKey = (namespace: string | undefined, name: string): string =
  * restarts, never notices a silent watch, and keeps whole objects.
  */
 export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> {
-  /** Resolves after the first list. */
+  /** Resolves after the first list, or once the rest is to go on without it. */
   readonly synced: Promise<void>;
   /** Why an optional kind cannot be listed. While this is set, absence from the cache means nothing. */
   unavailable?: string;
+  /** It has never been listed, though it is neither forbidden nor missing. So it may well have objects. */
+  isUnread = false;
   readonly #deps: WatchDeps;
   readonly #options: InformerOptions<T, Raw>;
   readonly #items = new Map<string, T>();
   #markSynced = () => {};
+  #hasListed = false;
+  #pages = 0;
 
   constructor(deps: WatchDeps, options: InformerOptions<T, Raw>) {
     this.#deps = deps;
@@ -57,6 +67,7 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
       this.#markSynced = resolve;
     });
     void this.#run();
+    if (options.optional) void this.#limitFirstList();
   }
 
   get(key: string): T | undefined {
@@ -85,47 +96,89 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
   async #run(): Promise<void> {
     const { signal } = this.#deps;
     for (let lastError: string | undefined; !signal.aborted; ) {
+      let isWatching = false;
       try {
         let version = await this.#list();
         lastError = undefined;
+        isWatching = true;
         while (!signal.aborted) version = await this.#watch(version);
       } catch (error) {
         if (signal.aborted) return;
-        await this.#recover(error, messageOf(error) !== lastError);
+        await this.#recover(error, { isNew: messageOf(error) !== lastError, isWatching });
         lastError = messageOf(error);
       }
     }
   }
 
-  async #recover(error: unknown, isNew: boolean): Promise<void> {
+  async #recover(
+    error: unknown,
+    { isNew, isWatching }: { isNew: boolean; isWatching: boolean },
+  ): Promise<void> {
     const { availability, log, signal, resyncMs } = this.#deps;
-    const { path, optional } = this.#options;
+    const { path, optional, isUninstalled } = this.#options;
     if (hasStatus(error, 410) || (await availability.waitedOut(error))) return;
-    if (!optional || !hasStatus(error, 403, 404)) {
-      if (isNew) log.warn({ path, error: messageOf(error) }, "cannot watch; trying again");
-      return sleep(RETRY_MS, signal);
+    if (optional && hasStatus(error, 403, 404)) {
+      if (isNew) log.info({ path, error: error.message }, "not watching this kind");
+      this.unavailable = error.message;
+      this.#empty();
+      return sleep(2 * resyncMs, signal);
     }
-    if (isNew) log.info({ path, error: error.message }, "not watching this kind");
-    this.unavailable = error.message;
+    if (hasStatus(error, 404) && (await isUninstalled?.())) {
+      if (isNew) log.warn({ path }, "this kind is not installed, so all its objects count as deleted");
+      this.#empty();
+    } else {
+      if (isNew) log.warn({ path, error: messageOf(error) }, "cannot watch; trying again");
+      if (optional && !isWatching) this.#goOnWithout(messageOf(error));
+    }
+    return sleep(RETRY_MS, signal);
+  }
+
+  /** A list that hangs, or is throttled for good, gives no error to recover from. */
+  async #limitFirstList(): Promise<void> {
+    const { availability, log, signal } = this.#deps;
+    const isSettled = () => this.#hasListed || this.unavailable !== undefined || signal.aborted;
+    while (!isSettled()) {
+      const [pages, wasReady] = [this.#pages, await availability.isReady()];
+      await sleep(PATIENCE_MS, signal);
+      if (isSettled() || pages !== this.#pages || !wasReady || !(await availability.isReady()) || isSettled())
+        continue;
+      log.warn({ path: this.#options.path }, "a list is not answered; the other kinds go on");
+      this.#goOnWithout(`the API server does not answer for ${this.#options.path}`);
+    }
+  }
+
+  /** What the cache has stays, as the best that is known. */
+  #goOnWithout(why: string): void {
+    this.unavailable = why;
+    this.isUnread = !this.#hasListed;
+    this.#markSynced();
+  }
+
+  #empty(): void {
+    this.isUnread = false;
     for (const key of [...this.#items.keys()]) this.#set(key, undefined);
     this.#markSynced();
-    return sleep(2 * resyncMs, signal);
   }
 
   async #list(): Promise<string> {
     const { path, labelSelector, project } = this.#options;
     const listed = new Map<string, T>();
     const onPage = (objects: Raw[]) => {
+      this.#pages++;
       for (const object of objects) listed.set(keyOf(object), project(object, this.get(keyOf(object))));
     };
     const { kube, signal } = this.#deps;
     const version = await kube.eachPage(path, onPage, { query: { labelSelector }, signal });
     this.unavailable = undefined;
+    const wasUnread = this.isUnread;
+    this.isUnread = false;
+    this.#hasListed = true;
     for (const [key, item] of listed) {
       if (this.get(key)?.resourceVersion !== item.resourceVersion) this.#set(key, item);
     }
     for (const key of [...this.#items.keys()]) if (!listed.has(key)) this.#set(key, undefined);
     this.#markSynced();
+    if (wasUnread) this.#options.onRead?.();
     return version;
   }
 

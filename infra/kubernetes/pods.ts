@@ -77,12 +77,12 @@ export class LivePod {
 
   /** Runs the work, and after a conflict again on a fresh read. Undefined if the pod has gone meanwhile. */
   async retrying<T>(work: () => Promise<T>): Promise<T | undefined> {
-    const deadline = Date.now() + this.#options.timeoutMs;
+    const deadline = performance.now() + this.#options.timeoutMs;
     for (;;) {
       try {
         return await work();
       } catch (error) {
-        if (!hasStatus(error, 404, 409) || Date.now() > deadline) throw error;
+        if (!hasStatus(error, 404, 409) || performance.now() > deadline) throw error;
         const fresh = await this.#kube.find<PodObject>(this.#path, this.#options);
         if (fresh?.metadata.uid !== this.object.metadata.uid) return this.#leave();
         // The pod is there, so what is missing is `pods/resize`.

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { ReadableAutomation } from "../../domain/automation/automation.ts";
 import {
   hasFinished,
   type PodObject,
@@ -11,8 +12,7 @@ import { controllerOf, type OwnerRef, parentOf, splitOwner } from "../../domain/
 import { RESIZED_LABEL } from "../../domain/resize/records.ts";
 import type { Surroundings, Workload } from "../../domain/resize/situation.ts";
 import { qualified } from "../../domain/resources/names.ts";
-import { sleep } from "../sleep.ts";
-import type { GuardInputs } from "./guard-inputs.ts";
+import { type GuardInputs, unlessUnread } from "./guard-inputs.ts";
 import type { WatchDeps } from "./informer.ts";
 import { PODS, pathOf } from "./paths.ts";
 import { REPLICA_SETS, readOwner } from "./pods.ts";
@@ -21,8 +21,6 @@ import { ValueCache } from "./value-cache.ts";
 const HPAS = { apiVersion: "autoscaling/v2", plural: "horizontalpodautoscalers" };
 const LIMIT_RANGES = { apiVersion: "v1", plural: "limitranges" };
 const VPAS = { apiVersion: "autoscaling.k8s.io/v1", plural: "verticalpodautoscalers" };
-
-const VPA_PATIENCE_MS = 5_000;
 
 /** Passes read pods live. The watch only has to tell whose pod has changed in a way that matters. */
 function readPodTrigger(object: PodObject) {
@@ -48,11 +46,7 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
     limitRanges: new ValueCache(deps, pathOf(LIMIT_RANGES, watchNamespace), readLimitRange),
     hpas: new ValueCache(deps, pathOf(HPAS, watchNamespace), readHpa),
   };
-  // Another project's kind can fail alone, as when its conversion webhook is down. No release may wait for that.
-  const patience = Promise.all(Object.values(builtIn).map(({ synced }) => synced)).then(() =>
-    sleep(VPA_PATIENCE_MS, deps.signal),
-  );
-  const caches = { ...builtIn, vpas: new ValueCache(deps, pathOf(VPAS, watchNamespace), readVpa, patience) };
+  const caches = { ...builtIn, vpas: new ValueCache(deps, pathOf(VPAS, watchNamespace), readVpa) };
 
   /** Undefined for a ReplicaSet that the cache lacks. */
   function cachedOwner(parent: OwnerRef): OwnerRef | undefined {
@@ -67,9 +61,12 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
     ...caches,
     synced: Promise.all([guards.synced, ...Object.values(caches).map(({ synced }) => synced)]),
     cachedOwner,
+    // The VPA is another project's kind and can fail for good, as when its conversion webhook is down.
+    strategyOf: (automation: ReadableAutomation) =>
+      unlessUnread(guards.strategyOf(automation), automation, [builtIn.limitRanges, builtIn.hpas]),
     ownerOf: async (parent: OwnerRef, timeoutMs?: number): Promise<OwnerRef> =>
       cachedOwner(parent) ?? readOwner(deps.kube, parent, timeoutMs),
-    surroundingsOf(ref: OwnerRef, workload: Workload): Surroundings {
+    surroundingsOf(ref: OwnerRef, workload: Workload, date: number): Surroundings {
       const { namespace } = splitOwner(ref);
       return {
         workload,
@@ -81,7 +78,7 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
           .flatMap(({ target, metrics }) => (target === ref ? metrics : [])),
         vpas: caches.vpas.within(namespace).filter(({ target }) => target === ref),
         configuration: guards.configuration(),
-        now: Date.now(),
+        now: date,
       };
     },
   };

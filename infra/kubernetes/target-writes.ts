@@ -1,28 +1,41 @@
 import { FIELD_MANAGER } from "../../domain/resources/names.ts";
 import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
+import { withoutReactor } from "../../domain/targets/ownership.ts";
 import { HOLD_ANNOTATIONS, readTarget, type Target, type TargetObject } from "../../domain/targets/target.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { targetPath } from "./paths.ts";
 
 // Every write here is conditional on the version that the decision was made from, and gives the target as it now is.
 
-export async function writeAnnotations(
+export const writeAnnotations = (
   kube: KubeClient,
   target: Target,
   annotations: Record<string, string | null>,
   options?: CallOptions,
+) => writeMetadata(kube, target, { annotations }, options);
+
+/** Also gives up every field, or the owner's next server-side apply would conflict with Reactor. */
+export async function removeHold(kube: KubeClient, target: Target, options?: CallOptions): Promise<Target> {
+  // No cache keeps the field managers, and an answer from `/scale` lacks them.
+  const { metadata } = await kube.get(targetPath(target.ref), { ...options, metadataOnly: true });
+  const annotations = Object.fromEntries(HOLD_ANNOTATIONS.map((name) => [name, null]));
+  return writeMetadata(kube, target, { annotations, managedFields: withoutReactor(metadata) }, options);
+}
+
+async function writeMetadata(
+  kube: KubeClient,
+  target: Target,
+  changes: object,
+  options?: CallOptions,
 ): Promise<Target> {
-  const body = { metadata: { resourceVersion: target.resourceVersion, annotations } };
+  const body = { metadata: { resourceVersion: target.resourceVersion, ...changes } };
   const object = await kube.patch<TargetObject>(targetPath(target.ref), body, {
     ...options,
     metadataOnly: true,
   });
-  const { resourceVersion, generation, annotations: written } = readTarget(target.kind, object);
-  return { ...target, resourceVersion, generation, annotations: written };
+  const { level, deletesVolumes, rollout } = target;
+  return { ...readTarget(target.kind, object), level, deletesVolumes, rollout };
 }
-
-export const removeHold = (kube: KubeClient, target: Target, options?: CallOptions): Promise<Target> =>
-  writeAnnotations(kube, target, Object.fromEntries(HOLD_ANNOTATIONS.map((name) => [name, null])), options);
 
 export async function writeLevel(kube: KubeClient, target: Target, level: number, options?: CallOptions) {
   const { field, fieldValueOf, scalable } = TARGET_KINDS[target.kind];
@@ -38,6 +51,7 @@ export async function writeLevel(kube: KubeClient, target: Target, level: number
     // A Scale carries no generation, but a change of spec always adds one.
     generation: metadata.generation ?? (target.generation && target.generation + 1),
     levelManagers: [FIELD_MANAGER],
+    declared: { ...target.declared, ownsLevel: false },
     rollout: target.rollout && { ...target.rollout, current: false },
   } satisfies Target;
 }

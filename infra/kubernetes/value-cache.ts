@@ -23,12 +23,13 @@ export class ValueCache<T, Raw extends KubeObject = KubeObject> {
   readonly #byNamespace = new Multimap<string | undefined, string>();
   readonly #listeners: ((change: ValueChange<T>) => void)[] = [];
   #isSynced = false;
+  #onRead = () => {};
 
-  /** Once `patience` resolves, a collection that cannot be listed counts as synced, and empty for now. */
-  constructor(deps: WatchDeps, path: string, read: (object: Raw) => T, patience?: Promise<unknown>) {
+  constructor(deps: WatchDeps, path: string, read: (object: Raw) => T) {
     this.#informer = new Informer<Entry<T>, Raw>(deps, {
       path,
       optional: true,
+      onRead: () => this.#onRead(),
       project(object) {
         const { namespace, name, uid, resourceVersion, generation } = object.metadata;
         const value = read(object);
@@ -43,14 +44,24 @@ export class ValueCache<T, Raw extends KubeObject = KubeObject> {
       },
       onChange: (current, previous) => this.#changed(current, previous),
     });
-    this.synced = Promise.race([this.#informer.synced, patience ?? this.#informer.synced]).then(() => {
+    this.synced = this.#informer.synced.then(() => {
       this.#isSynced = true;
     });
   }
 
-  /** Why the kind cannot be listed, if it is forbidden or not installed. */
+  /** Why the kind cannot be listed, if it cannot. */
   get unavailable(): string | undefined {
     return this.#informer.unavailable;
+  }
+
+  /** Why it has never been listed, if it may well have objects. */
+  get unread(): string | undefined {
+    return this.#informer.isUnread ? this.#informer.unavailable : undefined;
+  }
+
+  /** Calls back when it ceases to be `unread`. */
+  onRead(listener: () => void): void {
+    this.#onRead = listener;
   }
 
   onChange(listener: (change: ValueChange<T>) => void): void {

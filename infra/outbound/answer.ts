@@ -20,12 +20,15 @@ export function expectSuccess({ url, status, headers }: Answer, advice: Record<n
     throw new ActionFailure(`${responded}; refusing to follow the redirect${where}`);
   }
   const message = advice[status] ? `${responded}; ${advice[status]}` : responded;
-  if (status === 429) throw new ActionFailure(message, "transient", retryAfterMs(headers["retry-after"]));
+  if (status === 429)
+    throw new ActionFailure(message, "transient", retryAfterMs(headers["retry-after"], headers.date));
   throw new ActionFailure(message, status >= 500 ? "transient" : "final");
 }
 
-/** The header holds seconds, a fraction in Discord's case, or a date. */
-function retryAfterMs(header = ""): number | undefined {
-  const wait = /^[\d.]+$/.test(header) ? Number(header) * 1_000 : Date.parse(header) - Date.now();
+/** The header holds seconds, a fraction in Discord's case, or a date by the server's own clock. */
+function retryAfterMs(header = "", sentAt = ""): number | undefined {
+  const wait = /^[\d.]+$/.test(header)
+    ? Number(header) * 1_000
+    : Date.parse(header) - (Date.parse(sentAt) || Date.now());
   return wait > 0 ? wait : undefined;
 }

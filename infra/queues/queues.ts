@@ -1,11 +1,23 @@
 import { type Processor, Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../log.ts";
+import type { Clock } from "../redis/clock.ts";
 import { KEY_PREFIX } from "../redis/connection.ts";
+import { LIMIT_LIFE } from "../redis/leases.ts";
+import { script } from "../redis/scripts.ts";
 import { shareWrites } from "../redis/shared-writes.ts";
 import { sleep } from "../sleep.ts";
+import { type Timed, Timers } from "./timers.ts";
 
-export const QUEUE_NAMES = ["state-changes", "polls", "targets", "resizes", "statuses", "actions"] as const;
+export const QUEUE_NAMES = [
+  "state-changes",
+  "polls",
+  "targets",
+  "resizes",
+  "stages",
+  "statuses",
+  "actions",
+] as const;
 
 export type QueueName = (typeof QUEUE_NAMES)[number];
 
@@ -23,9 +35,27 @@ const WORKER_OPTIONS = {
 };
 
 const REFUSED_REST_MS = 1_000;
+const CLOCK_CHECK_MS = 500;
 
-/** When Redis refuses to hand out a job, as it does when full, BullMQ asks again at once and without end. */
-class RestingWorker<Data> extends Worker<Data> {
+// Without this, a dead worker's jobs would stay locked for as long as the time of day had been set back.
+const limitLocks = script(`${LIMIT_LIFE}
+  limitLife(ARGV[1] .. 'stalled-check', ${WORKER_OPTIONS.stalledInterval})
+  for _, id in ipairs(redis.call('LRANGE', ARGV[1] .. 'active', 0, -1)) do
+    limitLife(ARGV[1] .. id .. ':lock', ${WORKER_OPTIONS.lockDuration})
+  end`);
+
+/** Fails a job whose processor has already logged why. */
+export class LoggedFailure extends Error {}
+
+export class QueueWorker<Data> extends Worker<Data> {
+  /** BullMQ notices a higher concurrency only when a job ends, so its loop is woken as `resume` does it. */
+  setPlaces(places: number): void {
+    const grows = places > this.concurrency;
+    this.concurrency = places;
+    if (grows) Reflect.get(this, "mainLoopQueue")?.add(Promise.resolve());
+  }
+
+  /** When Redis refuses to hand out a job, as it does when full, BullMQ asks again at once and without end. */
   protected override moveToActive(token: string, name?: string) {
     return super.moveToActive(token, name).catch(async (error) => {
       await sleep(REFUSED_REST_MS);
@@ -39,9 +69,11 @@ export class Queues {
   readonly #redis: Redis;
   readonly #log: Log;
   readonly #queues = new Map<QueueName, Queue>();
-  readonly #workers: Worker[] = [];
+  readonly #workers = new Map<QueueName, Worker>();
+  readonly #clock: Clock;
 
-  constructor(redis: Redis, log: Log) {
+  constructor(redis: Redis, clock: Clock, log: Log) {
+    this.#clock = clock;
     this.#redis = shareWrites(redis);
     this.#log = log;
   }
@@ -59,18 +91,48 @@ export class Queues {
     return queue as Queue<Data>;
   }
 
+  timers<Data extends Timed>(name: QueueName): Timers<Data> {
+    return new Timers(this.queue(name), this.#redis, this.#clock);
+  }
+
   /** Starts a processor. What it returns is the job's result in Bull Board, so write it for a person. */
-  process<Data>(name: QueueName, processor: Processor<Data>, concurrency: number): Worker<Data> {
+  process<Data extends Timed>(
+    name: QueueName,
+    processor: Processor<Data>,
+    concurrency: number,
+  ): QueueWorker<Data> {
     const options = { ...WORKER_OPTIONS, connection: this.#redis, prefix: KEY_PREFIX, concurrency };
-    const worker = new RestingWorker<Data>(name, processor, options);
+    const timers = this.timers<Data>(name);
+    const whenDue: Processor<Data> = (job) => timers.untilDue(job).then(() => processor(job));
+    const worker = new QueueWorker<Data>(name, whenDue, options);
     worker.on("error", (error) => this.#report(name, error));
-    this.#workers.push(worker);
+    worker.on("failed", (job, error) => {
+      if (error instanceof LoggedFailure || (job?.attemptsMade ?? 0) > 1) return;
+      this.#log.warn({ queue: name, job: job?.name, error: messageOf(error) }, "a job failed");
+    });
+    if (this.#workers.size === 0) void this.#undoClockSteps();
+    this.#workers.set(name, worker);
     return worker;
+  }
+
+  /** Keeps the delays and locks of the queues that this process works on to their real length. */
+  async #undoClockSteps(): Promise<void> {
+    for (;;) {
+      await sleep(CLOCK_CHECK_MS);
+      const running = [...this.#workers].filter(([, worker]) => !worker.closing);
+      if (running.length === 0) return;
+      await Promise.allSettled(
+        running.flatMap(([name, worker]) => [
+          this.timers(name).startOverdue(),
+          limitLocks(this.#redis, [worker.toKey("")]),
+        ]),
+      );
+    }
   }
 
   /** Takes no more jobs, and waits for the active ones. */
   async drain(): Promise<void> {
-    await Promise.all(this.#workers.map((worker) => worker.close()));
+    await Promise.all([...this.#workers.values()].map((worker) => worker.close()));
   }
 
   /** The connection has already logged its own loss, once. */

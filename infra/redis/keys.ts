@@ -4,6 +4,10 @@ import { redisKey } from "./connection.ts";
 export const KEYS = {
   /** BullMQ's keys for the `state-changes` queue start with this. */
   reports: redisKey("state-changes"),
+  lane: (name: string) => redisKey(`lane:${name}`),
+  laneEnds: redisKey("lane-ends"),
+  replaceable: redisKey("replaceable"),
+  clock: redisKey("clock"),
   epoch: redisKey("epoch"),
   version: redisKey("ledger-version"),
   turn: redisKey("ledger-turn"),
@@ -19,5 +23,6 @@ export const KEYS = {
   renewals: redisKey("renewals"),
   notices: (id: string) => redisKey(`notices:${id}`),
   published: redisKey("published"),
+  sent: redisKey("sent"),
   timeline: redisKey("timeline"),
 };

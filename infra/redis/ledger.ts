@@ -6,6 +6,7 @@ import type { Override } from "../../domain/verdicts/state-view.ts";
 import { type Subject, topicsOf } from "../../domain/verdicts/subject.ts";
 import type { Verdict } from "../../domain/verdicts/verdict.ts";
 import { KEYS } from "./keys.ts";
+import { LIMIT_LIFE } from "./leases.ts";
 import {
   type Command,
   flatten,
@@ -84,10 +85,13 @@ const readProvider = script<[Stored, string[]]>(`
   return { redis.call('HGET', '${KEYS.providers}', ARGV[1]), redis.call('HGETALL', ARGV[2]) }`);
 
 // A step that loses the race takes the next turn, so that a flood of small steps cannot starve a large one.
-const commit = script<0 | 1>(`
+const commit = script<0 | 1>(`${LIMIT_LIFE}
   local version, nextVersion, owner = ARGV[1], ARGV[2], ARGV[3]
   local turn = redis.call('GET', '${KEYS.turn}')
-  if turn and turn ~= owner then return 0 end
+  if turn and turn ~= owner then
+    limitLife('${KEYS.turn}', ${TURN_MS})
+    return 0
+  end
   if (redis.call('GET', '${KEYS.version}') or '') ~= version then
     redis.call('SET', '${KEYS.turn}', owner, 'PX', ${TURN_MS})
     return 0
@@ -225,6 +229,7 @@ function commandsFor({ provider, overrides, entries, timeline }: LedgerChanges, 
         ["SET", KEYS.deleted(before.subject.uid), 1, "EX", DELETED_FOR_SECONDS],
         ["DEL", KEYS.notices(id)],
         ["HDEL", KEYS.published, id],
+        ["HDEL", KEYS.sent, id],
       );
     }
   }

@@ -2,9 +2,10 @@ import type { Redis } from "ioredis";
 import type { ClaimRecord } from "../../domain/arbitration/hold.ts";
 import type { Notice, Outcome } from "../../domain/arbitration/outcome.ts";
 import type { AutomationId } from "../../domain/automation/automation.ts";
-import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
+import { addressOf, isKnownRef, type TargetRef } from "../../domain/targets/ref.ts";
 import { kindTopic, targetTopic } from "../../domain/verdicts/subject.ts";
 import type { Verdict } from "../../domain/verdicts/verdict.ts";
+import type { Log } from "../log.ts";
 import { KEYS } from "./keys.ts";
 import {
   type Command,
@@ -26,8 +27,6 @@ export interface TargetFile {
   renewal: string;
   verdicts: Map<AutomationId, Verdict>;
   ledgerVersion: string;
-  /** Job ids of `state-changes`: the oldest that is not yet handled, and the latest accepted. */
-  reports: { oldestUnhandled: number; latest: number };
 }
 
 export interface PassResult {
@@ -40,7 +39,7 @@ export interface PassResult {
 const NOTICES_KEPT = 200;
 const NOTICES_FOR_SECONDS = 3_600;
 
-const readFile = script<[Stored, Stored, Stored, Stored, string[], string[], Stored]>(`
+const readFile = script<[Stored, Stored, Stored, Stored, string[]]>(`
   local ref = ARGV[1]
   local ids, verdicts = redis.call('SUNION', ARGV[2], ARGV[3]), {}
   for at = 4, #ARGV do table.insert(ids, ARGV[at]) end
@@ -50,12 +49,10 @@ const readFile = script<[Stored, Stored, Stored, Stored, string[], string[], Sto
     asked[id] = true
     if verdict then table.insert(verdicts, id) table.insert(verdicts, verdict) end
   end
-  local unhandled = redis.call('LRANGE', '${KEYS.reports}:active', 0, -1)
-  table.insert(unhandled, redis.call('LINDEX', '${KEYS.reports}:wait', -1) or nil)
   return {
     redis.call('HGET', '${KEYS.claims}', ref), redis.call('HGET', '${KEYS.outcomes}', ref),
     redis.call('HGET', '${KEYS.renewals}', ref), redis.call('GET', '${KEYS.version}'),
-    verdicts, unhandled, redis.call('GET', '${KEYS.reports}:id') }`);
+    verdicts }`);
 
 // Conditional on the record, so that a worker that was frozen in mid-pass cannot overwrite its successor.
 const storeIfUnchanged = script<string | null>(`
@@ -66,23 +63,25 @@ const storeIfUnchanged = script<string | null>(`
 /** Claim records, the outcome of each target's last pass, and what Automations are yet to be told. */
 export class Outcomes {
   readonly #redis: Redis;
+  readonly #log: Log;
+  readonly #skipped = new Set<string>();
 
-  constructor(redis: Redis) {
+  constructor(redis: Redis, log: Log) {
     this.#redis = redis;
+    this.#log = log;
   }
 
   /** With the verdicts of every Automation that is indexed under the target, and of these others. */
   async fileOf(ref: TargetRef, others: readonly AutomationId[]): Promise<TargetFile> {
     const topics = [targetTopic(ref), kindTopic(addressOf(ref).kind)].map(KEYS.index);
     const reply = await readFile(this.#redis, [ref, ...topics, ...others]);
-    const [record, outcome, renewal, version, verdicts, unhandled, latest] = reply;
+    const [record, outcome, renewal, version, verdicts] = reply;
     return {
       record: parseStored(record),
       outcome: parseStored(outcome),
       renewal: renewal ?? "",
       verdicts: parsePairs(verdicts),
       ledgerVersion: version ?? "",
-      reports: { oldestUnhandled: Math.min(...unhandled.map(Number)), latest: Number(latest) },
     };
   }
 
@@ -101,11 +100,24 @@ export class Outcomes {
 
   /** Those of these targets, or of all, that have one. */
   async read(refs?: readonly TargetRef[]): Promise<Map<TargetRef, Outcome>> {
-    return readFields(this.#redis, KEYS.outcomes, refs ?? (await this.#redis.hkeys(KEYS.outcomes)));
+    return readFields(this.#redis, KEYS.outcomes, refs ?? (await this.#knownRefs(KEYS.outcomes)));
   }
 
   recordedRefs(): Promise<TargetRef[]> {
-    return this.#redis.hkeys(KEYS.claims);
+    return this.#knownRefs(KEYS.claims);
+  }
+
+  /** A record of a kind that only a later release knows is left for that release, and reported once. */
+  async #knownRefs(key: string): Promise<TargetRef[]> {
+    const refs = await this.#redis.hkeys(key);
+    for (const ref of refs.filter((each) => !isKnownRef(each) && !this.#skipped.has(each))) {
+      this.#skipped.add(ref);
+      this.#log.warn(
+        { target: ref },
+        "skipping the record of a kind that this version does not know; it may still be held",
+      );
+    }
+    return refs.filter(isKnownRef);
   }
 
   async renewBudgets(refs: readonly TargetRef[]): Promise<void> {

@@ -4,6 +4,7 @@ import type { Command } from "./scripts.ts";
 
 /** One line of the overview page's recent history. */
 export interface TimelineEntry {
+  /** A date. */
   at: number;
   kind: "state" | "automation" | "target" | "failure";
   text: string;

@@ -36,15 +36,16 @@ export interface RedisOptions {
   /** More lines for redis.conf, such as `requirepass secret`. */
   config?: string[];
   args?: string[];
+  env?: NodeJS.ProcessEnv;
 }
 
 /** A throwaway Redis that can be killed, frozen and started again on the same port. */
-export async function startRedis({ config = [], args }: RedisOptions = {}) {
+export async function startRedis({ config = [], ...options }: RedisOptions = {}) {
   const port = await freePort();
   const folder = temporaryFolder("redis");
   const data = join(folder.path, AOF_FOLDER);
   await writeFile(join(folder.path, "redis.conf"), [...redisConfig(port), ...config, ""].join("\n"));
-  let server = await runRedis(folder.path, { args });
+  let server = await runRedis(folder.path, options);
   let snapshots = 0;
 
   return {
@@ -67,7 +68,7 @@ export async function startRedis({ config = [], args }: RedisOptions = {}) {
       await server.kill();
       if (empty || from) await rm(data, { recursive: true, force: true });
       if (from) await cp(from, data, { recursive: true });
-      server = await runRedis(folder.path, { args });
+      server = await runRedis(folder.path, options);
     },
 
     async stop(): Promise<void> {

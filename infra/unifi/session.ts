@@ -80,7 +80,7 @@ export class ConsoleSession {
 
   async #logIn(client: ConsoleClient): Promise<void> {
     const [username, password] = this.#login();
-    if (this.#refusal?.login === `${username}\n${password}` && Date.now() < this.#refusal.until) {
+    if (this.#refusal?.login === `${username}\n${password}` && performance.now() < this.#refusal.until) {
       throw this.#refusal.error;
     }
     try {
@@ -102,7 +102,7 @@ export class ConsoleSession {
   /** The error that stands in for this login until the pause is over. */
   #pause(failure: ConsoleError, advice: string, login = this.#login()): ConsoleError {
     const error = new ConsoleError(`${failure.message} ${advice}`, failure);
-    this.#refusal = { error, login: login.join("\n"), until: Date.now() + LOGIN_PAUSE_MS };
+    this.#refusal = { error, login: login.join("\n"), until: performance.now() + LOGIN_PAUSE_MS };
     return error;
   }
 }

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { redisKey } from "../redis/connection.ts";
+import { returnLease, takeLease } from "../redis/leases.ts";
 import { ConsoleError } from "./errors.ts";
 
 const KEY = redisKey("unifi-write-turn");
 const RETRY_MS = 50;
-const RELEASE_IF_OURS = 'if redis.call("GET", KEYS[1]) == ARGV[1] then redis.call("DEL", KEYS[1]) end';
 
 const waitedTooLong = () => new ConsoleError("timed out behind other writes", { neverConnected: true });
 
@@ -32,17 +32,17 @@ export class Turns {
     const signal = AbortSignal.timeout(timeoutMs);
     let started = false;
     const result = this.next(async () => {
-      const holder = randomUUID();
+      const [redis, holder] = [this.#redis, randomUUID()];
       try {
         // The turn expires, so that a worker that dies does not keep it.
-        while (!signal.aborted && (await this.#redis?.set(KEY, holder, "PX", timeoutMs, "NX")) === null) {
+        while (!signal.aborted && redis && !(await takeLease(redis, KEY, timeoutMs, holder))) {
           await sleep(RETRY_MS);
         }
         if (signal.aborted) throw waitedTooLong();
         started = true;
         return await work(signal);
       } finally {
-        void this.#redis?.eval(RELEASE_IF_OURS, 1, KEY, holder).catch(() => undefined);
+        if (redis) void returnLease(redis, KEY, holder).catch(() => undefined);
       }
     });
     const gaveUp = once(signal, "abort").then(() => (started ? result : Promise.reject(waitedTooLong())));

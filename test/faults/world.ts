@@ -1,8 +1,8 @@
 import { startReactor } from "../../infra/sandbox/reactor.ts";
+import { startApiProxy } from "../support/api-proxy.ts";
 import { eventually, onCleanup, PROGRAM, scratchFolder, startCluster } from "../support/index.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startAdmission } from "./admission.ts";
-import { startApiProxy } from "./api-proxy.ts";
 import { Checker } from "./checker.ts";
 import { History } from "./history.ts";
 import {

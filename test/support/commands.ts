@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 
 export const ROOT = join(import.meta.dirname, "../..");
-export const PROGRAM = join(ROOT, "dist/reactor.js");
+/** Another build can stand in, to show that a test or the soak catches what it did wrong. */
+export const PROGRAM = process.env.REACTOR_TEST_PROGRAM ?? join(ROOT, "dist/reactor.js");
 
 export interface RunOptions {
   env?: NodeJS.ProcessEnv;

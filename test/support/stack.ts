@@ -11,6 +11,8 @@ export interface StackOptions {
   /** Settings for every process. Undefined unsets one of the harness's own. */
   env?: NodeJS.ProcessEnv;
   args?: string[];
+  /** From `fakeClock`: the time of day of Redis and of every process. */
+  clock?: { env: NodeJS.ProcessEnv };
   /** A cluster from `startCluster`, all of whose namespaces are then watched. */
   cluster?: TestCluster;
   /** The namespace's name, if it matters. */
@@ -21,7 +23,7 @@ export interface StackOptions {
 
 /** Reactor as built, with a Redis and a namespace of its own. Stopped after the file's last test. */
 export async function startStack(options: StackOptions = {}) {
-  const [cluster, redis] = await Promise.all([options.cluster ?? sharedCluster(), startRedis()]);
+  const [cluster, redis] = await Promise.all([options.cluster ?? sharedCluster(), startRedis(options.clock)]);
   const kube = await cluster.namespace(options.namespace);
   const prepared = await options.prepare?.(kube);
   const home = scratchFolder();
@@ -34,6 +36,7 @@ export async function startStack(options: StackOptions = {}) {
     REACTOR_WEBHOOK_TOKEN: "test-webhook-token",
     REACTOR_ADMIN_PASSWORD: "test-admin-password",
     LOG_FORMAT: "json",
+    ...options.clock?.env,
     ...options.env,
     ...prepared?.env,
   };

@@ -14,6 +14,8 @@ export function watchState(stack, provider: string) {
     },
     /** Waits until every report has been handled, deferred ones too. */
     settled: () =>
-      eventually(async () => (await redis.exists(...["wait", "active", "delayed"].map(reports))) === 0),
+      eventually(
+        async () => (await redis.exists(...["wait", "prioritized", "active", "delayed"].map(reports))) === 0,
+      ),
   };
 }

@@ -51,7 +51,7 @@ export function startActions(
 
   return {
     async handOn(automation) {
-      const step = nextStep(automation, context.settings, Date.now());
+      const step = nextStep(automation, context.settings, context.clock.now(), undefined, context.clock);
       if (step.kind !== "wait") await queue.signal([automation.id], describeOccurrence(step.occurrence));
       else if (step.until !== undefined) await wake(automation.id, step.until);
     },

@@ -16,13 +16,19 @@ import type { Senders } from "../../infra/actions/senders.ts";
 import { isConflict } from "../../infra/kubernetes/errors.ts";
 import { regardingAutomation } from "../../infra/kubernetes/events.ts";
 import { messageOf } from "../../infra/log.ts";
-import { sleep } from "../../infra/sleep.ts";
+import { Sends } from "../../infra/redis/sends.ts";
+import { sleep, within } from "../../infra/sleep.ts";
 import type { WorkerContext } from "../context.ts";
 
 type StepOf<Kind> = Extract<Step, { kind: Kind }>;
 
 const METRIC_RESULTS = { Success: "success", Failed: "error", Skipped: "skipped" };
 const STORE_RETRY_MS = 2_000;
+const MARK_PATIENCE_MS = 1_000;
+const RESTORED: Outcome = {
+  status: "Skipped",
+  reason: "its turn had already come before status was restored from a backup",
+};
 
 /** One job: works through an Automation's occurrences until none has anything due. */
 export class ActionRun {
@@ -61,15 +67,15 @@ export class ActionRun {
   }
 
   async #decide(automation: Automation): Promise<Step> {
-    const { ledger, settings } = this.#context;
+    const { ledger, settings, clock } = this.#context;
     const verdict = (await ledger.verdicts([this.#id])).get(this.#id);
-    return nextStep(withLatestFlip(automation, verdict), settings, Date.now(), this.#name);
+    return nextStep(withLatestFlip(automation, verdict), settings, clock.now(), this.#name, clock);
   }
 
   async #settle(automation: Automation, { occurrence, outcomes }: StepOf<"settle">): Promise<Automation> {
     const settled = outcomes.map(({ index, send, action, outcome }) => {
       const destination = action && this.#senders[action.type]?.destinationOf(action, automation.namespace);
-      return { index, send: concluded(send, { destination, ...outcome }, !occurrence.matching, Date.now()) };
+      return { index, send: this.#concluded(send, { destination, ...outcome }, occurrence) };
     });
     const sends = settled.reduce((all, { index, send }) => all.with(index, send), occurrence.sends);
     const written = await this.#write(automation, { ...occurrence, sends });
@@ -87,23 +93,37 @@ export class ActionRun {
     let automation = read;
     let outcome: Outcome;
     let tookMs = 0;
+    const sends = new Sends(this.#context.redis);
+    const mark = { transition: occurrence.transition, slot: `${index}:${send.result?.attempts ?? 0}` };
+    const earlier = await sends.lookUp(read, mark);
     if ("refusal" in prepared) outcome = { status: "Failed", reason: prepared.refusal };
+    else if (earlier === "superseded" || (earlier === "begun" && !prepared.repeatable)) outcome = RESTORED;
     else {
       if (!prepared.repeatable) {
         const marked = { ...send, begun: { by: this.#name, destination } };
         automation = await this.#write(read, { ...occurrence, sends: occurrence.sends.with(index, marked) });
       }
+      // A Redis that is full or away must not stop a send that status has already marked.
+      await within(
+        MARK_PATIENCE_MS,
+        sends.begin(read, mark).catch(() => {}),
+      );
       const startedAt = performance.now();
       outcome = await deliver(prepared, TRANSITION_BUDGET_MS - (send.retry ? 0 : (occurrence.spentMs ?? 0)));
       tookMs = performance.now() - startedAt;
       this.#context.metrics.actionDuration.observe({ type: action.type }, tookMs / 1_000);
     }
 
-    const result = concluded(send, { ...outcome, destination }, !occurrence.matching, Date.now());
+    const result = this.#concluded(send, { ...outcome, destination }, occurrence);
     const stored = await this.#store(automation, step, result, send.retry ? 0 : Math.round(tookMs));
     // An unreachable destination is announced when the wait begins and when it ends.
     if (!send.retry || !result.retry) await this.#announce(automation, result);
     return stored;
+  }
+
+  #concluded(send: SendProgress, outcome: Outcome, { matching }: Occurrence): SendProgress {
+    const { clock } = this.#context;
+    return concluded(send, outcome, !matching, clock.now(), clock);
   }
 
   /** Only this process knows the result, and a fresh start would send again. So it insists. */

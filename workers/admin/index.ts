@@ -1,5 +1,6 @@
 import type { Answers, Operations, RequestOf } from "../../domain/operator/requests.ts";
-import { formatDuration, formatTime } from "../../domain/time.ts";
+import { timeOf } from "../../domain/status/facts.ts";
+import { formatDuration } from "../../domain/time.ts";
 import { overrideName } from "../../domain/verdicts/state-view.ts";
 import type { StatusContext } from "../statuses/gather.ts";
 import { renewBudgets } from "../targets/index.ts";
@@ -39,13 +40,13 @@ export function adminOperations(context: StatusContext, polling: Polling): Opera
 const byId = <T extends { id: string }>(items: T[]) => items.sort((a, b) => (a.id < b.id ? -1 : 1));
 
 async function setState(
-  { verdicts, ledger, automations }: StatusContext,
+  { verdicts, ledger, automations, clock }: StatusContext,
   request: RequestOf<"state/set">,
 ): Promise<Answers["state/set"]> {
   const { overrides, flips } = await verdicts.setOverrides(request.state, request.for);
   const all = automations.readable();
   const readers = all.filter(readsAny(overrides)).map(({ id }) => id);
-  const [state, judged] = await Promise.all([readState(ledger), ledger.verdicts(readers)]);
+  const [state, judged] = await Promise.all([readState(ledger, clock), ledger.verdicts(readers)]);
   const waiting = [...judged].flatMap(([id, { pending }]) => {
     if (!pending) return [];
     const wait = pending.at
@@ -54,7 +55,7 @@ async function setState(
     return { id, state: `${pending.matching ? "starts" : "stops"} matching ${wait}` };
   });
   return {
-    time: formatTime(overrides[0]?.setAt ?? state.now),
+    time: timeOf(overrides[0]?.setAt ?? state.now, state),
     overrides: overrideViews(overrides, state),
     flipped: byId(flips),
     waiting: byId(waiting),

@@ -23,8 +23,8 @@ import { type CurrentState, readState, readsAny, warnOfUnreadKeys } from "./stat
 
 /** What would happen if the state were this, and stayed so. It only reads. */
 export async function makePlan(context: StatusContext, request: RequestOf<"plan">): Promise<Plan> {
-  const { settings, lossWatch } = context;
-  const [current, stored] = await Promise.all([readState(context.ledger), context.ledger.verdicts()]);
+  const { settings, lossWatch, clock } = context;
+  const [current, stored] = await Promise.all([readState(context.ledger, clock), context.ledger.verdicts()]);
   const { now } = current;
   const given = givenAutomations(context, request);
   const all = [...context.automations.readable().filter(({ id }) => !given.has(id)), ...given.values()];
@@ -42,14 +42,22 @@ export async function makePlan(context: StatusContext, request: RequestOf<"plan"
       const verdict =
         known?.uid === automation.uid
           ? known
-          : verdictFromStatus(subject, automation.status, { state, now, lossAt: lossWatch.lossAt });
+          : verdictFromStatus(subject, automation.status, {
+              state,
+              now,
+              lossAt: lossWatch.lossAt,
+              calendar: clock,
+            });
       return { automation, subject, verdict: { ...verdict, drill: undefined } };
     });
   const moments = forecast(concerned, state, now);
   const courses = concerned.map(({ automation, verdict }) => courseOf(automation, verdict, moments));
   const targets = await rehearse(context, moments, { given, verdicts: stored });
   const failingIn = (automation: ReadableAutomation) =>
-    targets.find(({ ref, error }) => error && intentsOf(automation).named.has(ref))?.ref;
+    (
+      targets.find(({ ref, error }) => error && intentsOf(automation).named.has(ref)) ??
+      targets.find(({ blocked }) => blocked?.includes(automation.id))
+    )?.ref;
 
   return {
     state: request.state.map((each) => ({
@@ -113,7 +121,7 @@ function courseOf(automation: ReadableAutomation, first: Verdict, moments: reado
 }
 
 function plannedAutomation(
-  { automations, targets, settings }: StatusContext,
+  { automations, targets, settings, clock }: StatusContext,
   { automation, first, last, flipsAfter }: ReturnType<typeof courseOf>,
   given: Supposed["given"],
   now: number,
@@ -128,6 +136,7 @@ function plannedAutomation(
     install: settings,
     provider: () => ({ observedAt: now }),
     now,
+    calendar: clock,
   });
   const source = automations.get(id) ? "replaced" : "added";
   return {

@@ -1,4 +1,4 @@
-import { beginHold, type ClaimRecord, type Hold, heldOf, holdOf } from "../../domain/arbitration/hold.ts";
+import { beginHold, type ClaimRecord, type Hold, heldOf } from "../../domain/arbitration/hold.ts";
 import { type Participant, participantOf } from "../../domain/arbitration/participant.ts";
 import {
   type AutomationId,
@@ -15,6 +15,7 @@ import type { Verdict } from "../../domain/verdicts/verdict.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { StatusContext } from "../statuses/gather.ts";
 import { decide } from "../targets/decide.ts";
+import { findHold } from "../targets/situation.ts";
 
 /** The Automations and verdicts that a plan supposes, in place of the real ones. */
 export interface Supposed {
@@ -69,7 +70,7 @@ export class Rehearsal {
     const { record, verdicts } = await outcomes.fileOf(ref, participants.candidates(ref, []));
     this.#target = target;
     this.#record = record?.uid === target.uid ? record : undefined;
-    this.#hold = holdOf(target, this.#record, Date.now());
+    this.#hold = findHold(this.#context, target, this.#record);
     this.#resizers = claimantsAmong(
       participants.fromCache({ ref, target, aspect: "resize", holders: [] }, verdicts).participants,
     );
@@ -92,7 +93,7 @@ export class Rehearsal {
     this.#record = undefined;
     this.#hold =
       decision.kind === "hold"
-        ? { ...(hold ?? beginHold(target, record, to, Date.now())), claimants: heldBy }
+        ? { ...(hold ?? beginHold(target, record, to, this.#context.clock.date())), claimants: heldBy }
         : undefined;
 
     const effective = decision.kind === "hold" ? to : undefined;

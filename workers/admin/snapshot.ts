@@ -16,7 +16,7 @@ import {
   resizeView,
 } from "../../domain/operator/views.ts";
 import { buildStatus } from "../../domain/status/build.ts";
-import type { Facts } from "../../domain/status/facts.ts";
+import { type Facts, timeOf } from "../../domain/status/facts.ts";
 import type { TargetReport } from "../../domain/status/target-report.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
 import { carriesHold } from "../../domain/targets/target.ts";
@@ -41,10 +41,11 @@ const API_SERVER_AWAY: Complaint = {
 
 /** Built from Redis and the caches, and not from stored statuses: it stays true while those cannot be written. */
 export async function takeSnapshot(context: StatusContext, polling: Polling): Promise<Snapshot> {
-  const { ledger, settings } = context;
+  const { ledger, settings, clock } = context;
+  const install = { ...settings, calendar: clock };
   const isReachable = await context.availability.isReady();
   const [state, verdicts, outcomes, timeline] = await Promise.all([
-    readState(ledger),
+    readState(ledger, clock),
     ledger.verdicts(),
     context.outcomes.read(),
     readTimeline(context.redis),
@@ -60,14 +61,14 @@ export async function takeSnapshot(context: StatusContext, polling: Polling): Pr
     }),
   );
   const targets = [
-    ...[...outcomes].map(([ref, outcome]) => levelView(ref, outcome, settings)),
+    ...[...outcomes].map(([ref, outcome]) => levelView(ref, outcome, install)),
     ...[...resizesIn(automations.flatMap(({ facts }) => facts ?? []))].map(([ref, reports]) =>
-      resizeView(ref, reports, settings),
+      resizeView(ref, reports, install),
     ),
     ...context.targets
       .all()
       .filter((target) => carriesHold(target) && !outcomes.has(target.ref))
-      .map((target) => annotatedView(target, state.now)),
+      .map((target) => annotatedView(target, clock.date())),
   ].filter(isWorthShowing);
   const providers = providerViews(context, state, polling);
 
@@ -82,7 +83,7 @@ export async function takeSnapshot(context: StatusContext, polling: Polling): Pr
     ready?.reason === "ActionFailed" ? [{ ...ready, severity: "error", subject: id }] : [],
   );
   return {
-    time: formatTime(state.now),
+    time: timeOf(state.now, state),
     version: VERSION,
     dryRun: settings.dryRun,
     problems: groupComplaints(complaints),
@@ -138,7 +139,7 @@ function providerViews(
     return {
       name,
       polled: interval < Infinity,
-      observedAt: observedAt === undefined ? undefined : formatTime(observedAt),
+      observedAt: observedAt === undefined ? undefined : timeOf(observedAt, state),
       ageSeconds: age === undefined ? undefined : Math.floor(age / 1_000),
       stale: isSilent || (age ?? 0) > (settings.maxObservationAgeMs(name) ?? Infinity),
       state: Object.fromEntries(reported),

@@ -3,17 +3,18 @@ import { testsOf } from "../../domain/automation/conditions.ts";
 import type { KeyName } from "../../domain/operator/keys.ts";
 import type { OverrideView } from "../../domain/operator/snapshot.ts";
 import type { Readings } from "../../domain/reports/report.ts";
-import { formatTime } from "../../domain/time.ts";
+import { timeOf } from "../../domain/status/facts.ts";
 import { nearest } from "../../domain/validation/suggest.ts";
 import { type Override, overrideName, stateView } from "../../domain/verdicts/state-view.ts";
+import type { Clock } from "../../infra/redis/clock.ts";
 import type { Ledger } from "../../infra/redis/ledger.ts";
 
 export type CurrentState = Awaited<ReturnType<typeof readState>>;
 
 /** Every provider's readings, and the overrides that have not expired. */
-export async function readState(ledger: Ledger) {
+export async function readState(ledger: Ledger, clock: Clock) {
   const { providers, overrides } = await ledger.head();
-  const now = Date.now();
+  const now = clock.now();
   const readings = new Map<string, Readings>(
     await Promise.all(
       [...providers.keys()].map(async (name) => [name, await ledger.readings(name, providers)] as const),
@@ -22,6 +23,7 @@ export async function readState(ledger: Ledger) {
   const readingOf = (provider: string, key: string) => readings.get(provider)?.get(key);
   return {
     now,
+    calendar: clock,
     providers,
     readings,
     overrides: [...overrides.values()].filter(({ expiresAt }) => expiresAt > now),
@@ -30,15 +32,15 @@ export async function readState(ledger: Ledger) {
   };
 }
 
-export function overrideViews(overrides: readonly Override[], { reported }: CurrentState): OverrideView[] {
+export function overrideViews(overrides: readonly Override[], state: CurrentState): OverrideView[] {
   return overrides
     .toSorted((a, b) => (overrideName(a) < overrideName(b) ? -1 : 1))
     .map(({ provider, key, value, expiresAt }) => ({
       provider,
       key,
       value,
-      reported: reported(provider, key)?.value,
-      expiresAt: formatTime(expiresAt),
+      reported: state.reported(provider, key)?.value,
+      expiresAt: timeOf(expiresAt, state),
     }));
 }
 

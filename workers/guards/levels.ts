@@ -1,3 +1,4 @@
+import { instantOf } from "../../domain/clock.ts";
 import { guardLevel } from "../../domain/guards/level.ts";
 import { readWorkload, type WorkloadObject } from "../../domain/resize/objects.ts";
 import { demandOf } from "../../domain/resize/pod.ts";
@@ -9,7 +10,7 @@ import type { GuardedClaim, LevelClaim } from "../guards-port.ts";
 import { watchGuards } from "./signals.ts";
 
 async function guardClaim(
-  { kube }: WorkerContext,
+  { kube, clock }: WorkerContext,
   inputs: GuardInputs,
   claim: LevelClaim,
 ): Promise<GuardedClaim> {
@@ -28,9 +29,9 @@ async function guardClaim(
     namespace: target.namespace === undefined ? undefined : inputs.namespace(target.namespace),
     quotas,
     configuration: inputs.configuration(),
-    now: Date.now(),
+    now: clock.date(),
   });
-  return { ...guarded, recheckAt: wakeAt };
+  return { ...guarded, recheckAt: wakeAt && instantOf(wakeAt, clock) };
 }
 
 export function startLevelGuards(context: WorkerContext) {

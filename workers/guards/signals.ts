@@ -47,6 +47,10 @@ export function watchGuards(context: WorkerContext, inputs: GuardInputs): void {
   const signalLevelsIn = (namespace: string | undefined) =>
     signalLevels(refsOf(context, guarded(), "level").filter((ref) => addressOf(ref).namespace === namespace));
 
+  // Windows and pauses go by the date.
+  context.clock.onStep(() => signalAll(automations.readable()));
+  for (const cache of [inputs.strategies, inputs.configurations, inputs.namespaces, inputs.quotas])
+    cache.onRead(() => signalAll(automations.readable()));
   inputs.configurations.onChange(() => signalAll(automations.readable()));
   inputs.strategies.onChange(({ namespace, name }) =>
     signalAll(

@@ -54,7 +54,7 @@ export function homeAssistantPoller(context: PollerContext, settings: HomeAssist
         onChange: (entity, state) => followed.has(entity) && reportChange(entity, state).catch(failed),
         onLost: () =>
           signal.aborted ||
-          context.prompt({ dueAt: Date.now() + 1_000, why: "the link was lost" }).catch(failed),
+          context.prompt({ dueAt: context.clock.now() + 1_000, why: "the link was lost" }).catch(failed),
       });
       current = { link, identity };
     }

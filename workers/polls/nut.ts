@@ -16,18 +16,14 @@ const STRAGGLER_MS = 500;
 const waitingKey = (name: string) => pollKey("nut", `waiting:${name}`);
 
 export function nutPoller(context: PollerContext, settings: NutSettings): Poller {
-  const { redis, ledger, stateChanges, queues, log } = context;
+  const { redis, ledger, stateChanges, clock, log } = context;
   const { servers, thresholds } = settings;
   let warned = "";
 
   /** With no poll to wait for, a webhook is the best that is known. */
   async function releaseWebhooks(name: string, beganAt: number) {
     const ids = await redis.zrangebyscore(waitingKey(name), 0, beganAt);
-    for (const id of ids) {
-      const job = await queues.queue("state-changes").getJob(id);
-      // It fails if the job's own time has come meanwhile.
-      await job?.promote().catch(() => undefined);
-    }
+    for (const id of ids) await stateChanges.bringForward(id);
     if (ids.length > 0) await redis.zrem(waitingKey(name), ids);
   }
 
@@ -44,7 +40,7 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
     debounce: settings.debounce,
 
     async poll(publish) {
-      const beganAt = Date.now();
+      const beganAt = clock.now();
       const answers = new Map<NutServer, ServerAnswer>();
       const all = Promise.all(
         servers.map(async (server) => answers.set(server, await readUpsd(server, settings))),
@@ -86,10 +82,10 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
           });
         }
         const deferred = { ...report, stated: undefined, units: [{ ...unit, name }], deferredFrom: arrival };
-        const id = await stateChanges.enqueueReport(deferred, Date.now() + DEFERRAL_MS);
+        const id = await stateChanges.scheduleReport(deferred, clock.now() + DEFERRAL_MS);
         await redis
           .multi()
-          .zadd(waitingKey(name), Date.now(), id)
+          .zadd(waitingKey(name), clock.now(), id)
           .pexpire(waitingKey(name), DEFERRAL_MS)
           .exec();
       }

@@ -6,7 +6,7 @@ export type Observation = Omit<Report, "provider" | "source" | "poll">;
 
 /** What a poller may use: the worker's context, and its own key of the `polls` queue. */
 export interface PollerContext extends WorkerContext {
-  /** Asks for a poll now or at a time. Requests that are close together share one. */
+  /** Asks for a poll now or at an instant. Requests that are close together share one. */
   prompt(at?: { dueAt: number; why: string }): Promise<void>;
   countDisagreements(signals: readonly string[]): void;
 }

@@ -1,6 +1,7 @@
 import { describeReport } from "../../domain/reports/describe.ts";
 import type { Report } from "../../domain/reports/report.ts";
 import { messageOf } from "../../infra/log.ts";
+import { LoggedFailure } from "../../infra/queues/queues.ts";
 import { type Poller, type PollerContext, pollKey } from "./poller.ts";
 import { takeScheduled } from "./schedule.ts";
 
@@ -11,14 +12,14 @@ export function pollRunner(
   poller: Poller,
   count: (result: "success" | "error") => void,
 ) {
-  const { redis, stateChanges, log, signal } = context;
+  const { redis, stateChanges, log, signal, clock } = context;
   const gapKey = pollKey(provider, "not-before");
   let failure: string | undefined;
 
   return async (): Promise<string> => {
     const scheduled = await takeScheduled(context, provider);
     const notBefore = scheduled || !poller.minGap ? null : await redis.get(gapKey);
-    if (notBefore && Number(notBefore) > Date.now()) {
+    if (notBefore && Number(notBefore) > clock.now()) {
       await context.prompt({ dueAt: Number(notBefore), why: "prompted just after a poll" });
       return "The last poll was moments ago, so this one joins the next.";
     }
@@ -38,9 +39,9 @@ export function pollRunner(
       if (failure !== messageOf(error))
         log.warn({ provider, error: messageOf(error) }, "A poll failed; state holds");
       failure = messageOf(error);
-      throw new Error(failure);
+      throw new LoggedFailure(failure);
     } finally {
-      if (poller.minGap) await redis.set(gapKey, Date.now() + poller.minGap, "PX", poller.minGap);
+      if (poller.minGap) await redis.set(gapKey, clock.now() + poller.minGap, "PX", poller.minGap);
     }
     count("success");
     if (failure !== undefined) log.info({ provider }, "Polls succeed again");

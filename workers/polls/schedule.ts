@@ -1,4 +1,5 @@
 import { messageOf } from "../../infra/log.ts";
+import { takeLease } from "../../infra/redis/leases.ts";
 import { sleep } from "../../infra/sleep.ts";
 import { type PollerContext, pollKey } from "./poller.ts";
 
@@ -19,7 +20,7 @@ export async function keepSchedule(
   for (let starting = true; !signal.aborted; starting = false) {
     let remaining = LOOK_AGAIN_MS;
     try {
-      const isOurs = await redis.set(slot, 1, "PX", interval, "NX");
+      const isOurs = await takeLease(redis, slot, interval);
       if (isOurs) await redis.set(pollKey(provider, "scheduled"), 1);
       if (isOurs || starting) await context.prompt();
       remaining = await redis.pttl(slot);

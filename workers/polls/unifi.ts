@@ -1,6 +1,7 @@
 import { loneMoves } from "../../domain/providers/unifi/wan.ts";
 import { debounceEntry } from "../../domain/reports/debounce.ts";
 import { messageOf } from "../../infra/log.ts";
+import { takeLease } from "../../infra/redis/leases.ts";
 import type { UnifiSettings } from "../../infra/settings/unifi.ts";
 import { sleep } from "../../infra/sleep.ts";
 import { createUnifiSource } from "../../infra/unifi/source.ts";
@@ -19,7 +20,7 @@ const REGISTRAR = pollKey("unifi", "registrar");
 type Sample = Record<string, string>;
 
 export function unifiPoller(context: PollerContext, settings: UnifiSettings): Poller {
-  const { redis, log, signal } = context;
+  const { redis, log, signal, clock } = context;
   const { debounce } = settings;
   const source = createUnifiSource(settings, log);
 
@@ -32,7 +33,7 @@ export function unifiPoller(context: PollerContext, settings: UnifiSettings): Po
 
   /** A turn that is taken may be that of a worker which failed or died, so one of those that wait looks again. */
   async function register() {
-    const takeTurn = () => redis.set(REGISTRAR, 1, "PX", REGISTRATION_TURN_MS, "NX");
+    const takeTurn = () => takeLease(redis, REGISTRAR, REGISTRATION_TURN_MS);
     if (!(await takeTurn())) {
       await sleep(Math.max(await redis.pttl(REGISTRAR), 0) + TURN_MARGIN_MS, signal);
       if (signal.aborted || !(await takeTurn())) return;
@@ -54,7 +55,7 @@ export function unifiPoller(context: PollerContext, settings: UnifiSettings): Po
 
   async function followUp(promptedAt: string, changed: boolean) {
     if ((await redis.get(PROMPTED_AT)) !== promptedAt) return;
-    const dueAt = REPEATS_MS.map((after) => Number(promptedAt) + after).find((time) => time > Date.now());
+    const dueAt = REPEATS_MS.map((after) => Number(promptedAt) + after).find((time) => time > clock.now());
     if (changed || dueAt === undefined) await redis.del(PROMPTED_AT);
     else await context.prompt({ dueAt, why: "the last poll showed nothing of the alarm" });
   }
@@ -80,7 +81,7 @@ export function unifiPoller(context: PollerContext, settings: UnifiSettings): Po
     },
 
     async onDelivery() {
-      await redis.set(PROMPTED_AT, Date.now(), "PX", PROMPT_KEPT_MS);
+      await redis.set(PROMPTED_AT, clock.now(), "PX", PROMPT_KEPT_MS);
       await context.prompt();
       return true;
     },

@@ -20,7 +20,11 @@ export async function stopWorkers(kube: KubeClient, { namespace, name }: Manager
   const path = pathOf(TARGET_KINDS.Deployment, namespace, name);
   if (!(await kube.find(path))) return "already gone";
   await kube.patch(`${path}/scale`, { spec: { replicas: 0 } });
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(LOOK_AGAIN_MS)) {
+  for (
+    const deadline = performance.now() + WAIT_MS;
+    performance.now() < deadline;
+    await sleep(LOOK_AGAIN_MS)
+  ) {
     const object = await kube.find<TargetObject>(path);
     if (!object || !(await hasPods(kube, object))) return "stopped";
   }

@@ -26,6 +26,7 @@ import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
 import { AUTOMATIONS, NAMESPACES, pathOf, targetPath } from "../../infra/kubernetes/paths.ts";
 import { removeHold, writeAnnotations, writeLevel } from "../../infra/kubernetes/target-writes.ts";
+import { uninstallCheck } from "../../infra/kubernetes/uninstalled.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import type { Swept } from "../resize/sweep.ts";
@@ -92,9 +93,9 @@ export class Sweep {
       const objects = await this.#kube.list(pathOf(AUTOMATIONS, this.#settings.watchNamespace));
       return objects.map((object) => readAutomation(object));
     } catch (error) {
-      const fix = hasStatus(error, 404)
-        ? "install the CRDs with `reactor crds | kubectl apply -f -`"
-        : "check KUBECONFIG and WATCH_NAMESPACE";
+      // With their CRD deleted there are none, and whatever they held is found by its annotations.
+      if (hasStatus(error, 404) && (await uninstallCheck(this.#kube, AUTOMATIONS)())) return [];
+      const fix = "check KUBECONFIG and WATCH_NAMESPACE";
       throw new Error(`Cannot list Automations (${messageOf(error)}), so nothing was released; ${fix}.`);
     }
   }
@@ -194,12 +195,12 @@ async function throughConflicts<T>(
   reread: () => Promise<T | undefined>,
   write: (object: T) => Promise<string | undefined>,
 ): Promise<string | undefined> {
-  const deadline = Date.now() + CONFLICTS_FOR_MS;
+  const deadline = performance.now() + CONFLICTS_FOR_MS;
   for (let object: T | undefined = first; object; object = await reread()) {
     try {
       return await write(object);
     } catch (error) {
-      if (!hasStatus(error, 404, 409) || Date.now() > deadline) throw error;
+      if (!hasStatus(error, 404, 409) || performance.now() > deadline) throw error;
     }
   }
   return undefined;

@@ -29,5 +29,9 @@ export async function admissionSubject(
     return intents.length > 0 ? [[id, inputs.strategyOf(automation)] as const] : [];
   });
   const workload = { ...readWorkload(), annotations: target.annotations };
-  return { ...inputs.surroundingsOf(ref, workload), ref, claimants: new Map(claimants) };
+  return {
+    ...inputs.surroundingsOf(ref, workload, context.clock.date()),
+    ref,
+    claimants: new Map(claimants),
+  };
 }

@@ -2,6 +2,7 @@ import type { Notice } from "../../domain/arbitration/outcome.ts";
 import type { AutomationId } from "../../domain/automation/automation.ts";
 import { describeCell } from "../../domain/guards/cells.ts";
 import { holdersOf } from "../../domain/resize/records.ts";
+import type { Clock } from "../../infra/redis/clock.ts";
 import type { TimelineEntry } from "../../infra/redis/timeline.ts";
 import type { Applied } from "./apply.ts";
 import type { Survey } from "./survey.ts";
@@ -16,9 +17,10 @@ export interface Announcement {
 export function announcementOf(
   { ref, held, participants, previous }: Survey,
   applied: Applied,
+  clock: Clock,
 ): Announcement {
   const { pods, cellsChanged, releasePending, findings, error } = applied;
-  const at = Date.now();
+  const at = clock.now();
   const [resized, evicted] = [
     pods.filter((pod) => pod.resized).length,
     pods.filter((pod) => pod.evicted).length,
@@ -48,5 +50,9 @@ export function announcementOf(
     ...findings.failedChecks.map(({ name }) => `blocked by ${name}`),
     ...(releasePending ? ["release pending"] : []),
   ].join("; ");
-  return { summary, notices, timeline: event ? [{ at, kind: "target", text: event.message }] : [] };
+  return {
+    summary,
+    notices,
+    timeline: event ? [{ at: clock.date(), kind: "target", text: event.message }] : [],
+  };
 }

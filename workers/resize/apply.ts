@@ -1,11 +1,5 @@
 import { namespaceProtected } from "../../domain/guards/checks.ts";
-import {
-  earliest,
-  type Findings,
-  findingsOf,
-  mergeFindings,
-  wakeTimeOf,
-} from "../../domain/guards/findings.ts";
+import { earliest, type Findings, findingsOf, mergeFindings } from "../../domain/guards/findings.ts";
 import { summaryOf } from "../../domain/resize/entries.ts";
 import type { WorkloadObject } from "../../domain/resize/objects.ts";
 import { heldOf, sameCells, withSummaries } from "../../domain/resize/records.ts";
@@ -15,7 +9,7 @@ import type { LivePod } from "../../infra/kubernetes/pods.ts";
 import type { ResizeContext } from "./context.ts";
 import { recordOn, writeRecord } from "./record.ts";
 import { podsOf, type Survey } from "./survey.ts";
-import { inspectPods, type Visits, visitPods } from "./visit.ts";
+import { inspectPods, type Visits, visitPods, wakeInstantOf } from "./visit.ts";
 
 export interface Applied extends Visits {
   pods: LivePod[];
@@ -24,12 +18,22 @@ export interface Applied extends Visits {
 }
 
 /** What holds for the workload as a whole, even when it has no pods to say so. */
-function withWorkloadFindings({ surroundings, fold, held }: Survey, visits: Visits): Visits {
+function withWorkloadFindings(
+  { clock }: ResizeContext,
+  { surroundings, fold, held }: Survey,
+  visits: Visits,
+): Visits {
   const protection = held ? namespaceProtected(surroundings.namespace, surroundings.configuration) : [];
   return {
     ...visits,
     findings: mergeFindings([findingsOf({ blocks: protection, filters: [] }), visits.findings]),
-    wakeAt: earliest([visits.wakeAt, wakeTimeOf(fold.offers.flatMap(({ blocks }) => blocks))]),
+    wakeAt: earliest([
+      visits.wakeAt,
+      wakeInstantOf(
+        fold.offers.flatMap(({ blocks }) => blocks),
+        clock,
+      ),
+    ]),
   };
 }
 
@@ -37,7 +41,7 @@ function withWorkloadFindings({ surroundings, fold, held }: Survey, visits: Visi
 export async function inspect(context: ResizeContext, survey: Survey): Promise<Applied> {
   const pods = await podsOf(context, survey);
   return {
-    ...withWorkloadFindings(survey, await inspectPods(context, survey, pods)),
+    ...withWorkloadFindings(context, survey, await inspectPods(context, survey, pods)),
     pods,
     cellsChanged: false,
   };
@@ -78,7 +82,7 @@ export async function apply(context: ResizeContext, survey: Survey): Promise<App
   }
 
   const pods = await podsOf(context, survey);
-  const visits = withWorkloadFindings(survey, await visitPods(context, survey, pods));
+  const visits = withWorkloadFindings(context, survey, await visitPods(context, survey, pods));
   if (written) await writeSummaries(context, survey, written, visits.findings);
   const cellsChanged = written !== undefined && !sameCells(heldOf(surroundings.workload.annotations), held);
   return { ...visits, pods, cellsChanged, error: visits.error ?? refusal };

@@ -62,13 +62,13 @@ export function outcomeOfFailure(
 
 /** Stores a pass's outcome, sets its timer, and has the statuses rebuilt. */
 export async function conclude(
-  { resizeOutcomes, outcomes, work }: ResizeContext,
+  { resizeOutcomes, outcomes, work, clock }: ResizeContext,
   ref: OwnerRef,
   { outcome, previous }: { outcome?: ResizeOutcome; previous?: ResizeOutcome },
   { notices, timeline }: Omit<Announcement, "summary">,
 ): Promise<void> {
   // A timer that is still to come asks again when it fires. A second one would start a second chain of them.
-  const pending = (previous?.wakeAt ?? 0) > Date.now() ? previous?.wakeAt : undefined;
+  const pending = (previous?.wakeAt ?? 0) > clock.now() ? previous?.wakeAt : undefined;
   const wakeAt = earliest([outcome?.wakeAt, outcome?.failure?.retryAt, pending]);
   await outcomes.notify(notices);
   await resizeOutcomes.store(ref, outcome && { ...outcome, wakeAt }, timeline);

@@ -4,7 +4,9 @@ import type { TargetRef } from "../../domain/targets/ref.ts";
 import type { GuardInputs } from "../../infra/kubernetes/guard-inputs.ts";
 import { targetPath } from "../../infra/kubernetes/paths.ts";
 import { watchResizeInputs } from "../../infra/kubernetes/resize-inputs.ts";
+import { Slots } from "../../infra/queues/slots.ts";
 import { ResizeOutcomes } from "../../infra/redis/resize-outcomes.ts";
+import { EarlierReports } from "../backlog.ts";
 import type { WorkerContext } from "../context.ts";
 import type { Resizing } from "../guards/index.ts";
 import { admissionSubject } from "./admission.ts";
@@ -17,20 +19,25 @@ import { overdueResizes, watchForResizes } from "./triggers.ts";
 const MAX_CONCURRENCY = 4;
 
 export function startResizing(base: WorkerContext, guardInputs: GuardInputs): Resizing {
-  const { settings, work, kube } = base;
+  const { settings, work, kube, clock } = base;
   const inputs = watchResizeInputs(base, settings.watchNamespace, guardInputs);
   const resizeOutcomes = new ResizeOutcomes(base.redis);
   const context = { ...base, inputs, resizeOutcomes };
-  const startedAt = Date.now();
+  let startedAt = 0;
   let isSynced = false;
 
   const synced = Promise.all([inputs.synced, base.synced]).then(() => {
     isSynced = true;
+    startedAt = clock.now();
     if (base.signal.aborted) return;
     watchForResizes(context);
-    work.resizes.process(
-      async (ref) => new ResizePass(context, ref, await resizeOutcomes.fileOf(ref)).run(),
-      Math.min(settings.concurrency, MAX_CONCURRENCY),
+    work.resizes.processInSlots(
+      new Slots(Math.min(settings.concurrency, MAX_CONCURRENCY)),
+      async (ref, waitAside) => {
+        const earlierReports = new EarlierReports(base.stateChanges.lanes, waitAside, base.signal);
+        return new ResizePass(context, ref, await resizeOutcomes.fileOf(ref), earlierReports).run();
+      },
+      { byGroup: true },
     );
   });
 
@@ -66,7 +73,7 @@ export function startResizing(base: WorkerContext, guardInputs: GuardInputs): Re
     async resync() {
       await synced;
       // Pods may have changed while no worker was watching, so a start counts as a rescan.
-      const since = Math.max(startedAt, Date.now() - inputs.configuration().rescanMs);
+      const since = Math.max(startedAt, clock.now() - inputs.configuration().rescanMs);
       await work.resizes.signal(await overdueResizes(context, since));
     },
   };

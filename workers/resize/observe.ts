@@ -29,16 +29,19 @@ function reportBehindChange({ survey: { participants, previous }, applied }: Rea
 }
 
 export function observePass(
-  { metrics, settings }: ResizeContext,
+  { metrics, settings, clock }: ResizeContext,
   reached: Reached | undefined,
   { failed, onExit, startedAt }: { failed: boolean; onExit: boolean; startedAt: number },
 ): void {
-  countPass(metrics, {
-    type: "kubernetes.resize",
-    label: reached && !failed ? arbitrationLabel(reached, settings.dryRun) : undefined,
-    failed,
-    onExit,
-    seconds: (Date.now() - startedAt) / 1_000,
-    report: reached && reportBehindChange(reached),
-  });
+  countPass(
+    { metrics, clock },
+    {
+      type: "kubernetes.resize",
+      label: reached && !failed ? arbitrationLabel(reached, settings.dryRun) : undefined,
+      failed,
+      onExit,
+      seconds: (clock.now() - startedAt) / 1_000,
+      report: reached && reportBehindChange(reached),
+    },
+  );
 }

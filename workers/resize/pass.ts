@@ -9,7 +9,10 @@ import { readTarget } from "../../domain/targets/target.ts";
 import { hasStatus, isConflict } from "../../infra/kubernetes/errors.ts";
 import { targetPath } from "../../infra/kubernetes/paths.ts";
 import { messageOf } from "../../infra/log.ts";
-import { ensureFinalizer } from "../finalizer.ts";
+import { LoggedFailure } from "../../infra/queues/queues.ts";
+import type { EarlierReports } from "../backlog.ts";
+import { ensureFinalizer, Superseded } from "../finalizer.ts";
+import { goAgainAfter } from "../outage.ts";
 import { type Announcement, announcementOf } from "./announce.ts";
 import { apply, inspect } from "./apply.ts";
 import { conclude, outcomeOf, outcomeOfFailure } from "./conclude.ts";
@@ -27,29 +30,35 @@ export class ResizePass {
   readonly #ref: OwnerRef;
   readonly #previous?: ResizeOutcome;
   readonly #renewal: string;
-  readonly #startedAt = Date.now();
+  readonly #earlierReports: EarlierReports;
+  readonly #startedAt: number;
   #participants: readonly Participant[] = [];
   #survey?: Survey;
 
-  constructor(context: ResizeContext, ref: OwnerRef, file: { outcome?: ResizeOutcome; renewal: string }) {
+  constructor(
+    context: ResizeContext,
+    ref: OwnerRef,
+    file: { outcome?: ResizeOutcome; renewal: string },
+    earlierReports: EarlierReports,
+  ) {
+    this.#earlierReports = earlierReports;
     this.#context = context;
     this.#ref = ref;
+    this.#startedAt = context.clock.now();
     this.#previous = file.outcome;
     this.#renewal = file.renewal;
   }
 
   /** Gives the job's result. A failed attempt is thrown once it is stored, so that Bull Board shows it. */
   async run(): Promise<string> {
-    const { availability, work, log } = this.#context;
+    const { work, log } = this.#context;
     const [ref, previous] = [this.#ref, this.#previous];
     let result: Result;
     try {
       result = await this.#attempt();
     } catch (error) {
-      if (await availability.waitedOut(error)) {
-        await work.resizes.signal([ref]);
-        return `waiting for the API server, which costs no attempt: ${messageOf(error)}`;
-      }
+      const postponed = await goAgainAfter(error, this.#context, work.resizes, ref);
+      if (postponed) return postponed;
       result = await this.#failedEarly(error);
     }
     if (!result) return this.#rest();
@@ -57,14 +66,18 @@ export class ResizePass {
     const { outcome, announcement, reached } = result;
     const failure = outcome?.failure === previous?.failure ? undefined : outcome?.failure;
     if (failure)
-      announcement.timeline.push({ at: failure.at, kind: "failure", text: `${ref}: ${failure.error}` });
+      announcement.timeline.push({
+        at: this.#context.clock.date(),
+        kind: "failure",
+        text: `${ref}: ${failure.error}`,
+      });
     await conclude(this.#context, ref, { outcome, previous }, announcement);
 
     const onExit = !this.#survey?.claims.length;
     observePass(this.#context, reached, { failed: Boolean(failure), onExit, startedAt: this.#startedAt });
     if (!failure) return announcement.summary;
     log.warn({ target: ref, attempts: failure.attempts, error: failure.error }, "resize failed");
-    throw new Error(failure.error);
+    throw new LoggedFailure(failure.error);
   }
 
   /** The timer that fired may have stood in for the retry's, and a resync must see that this look was taken. */
@@ -77,18 +90,25 @@ export class ResizePass {
 
   /** A conflict starts the whole decision again, for as long as the action's timeout allows. */
   async #attempt(): Promise<Result> {
-    const { automations, settings } = this.#context;
-    const survey = await this.#read();
-    // Claims at fault are only set aside, so their backoff need not hold up the others.
-    if (!this.#previous?.blamed && this.#isResting()) return undefined;
-    for (const { automation, claiming } of settings.dryRun ? [] : survey.participants) {
-      if (claiming.length > 0 && !(await ensureFinalizer(automations, automation))) return this.#attempt();
+    const { clock } = this.#context;
+    for (;;) {
+      const survey = await this.#read();
+      // Claims at fault are only set aside, so their backoff need not hold up the others.
+      if (!this.#previous?.blamed && this.#isResting()) return undefined;
+      try {
+        await this.#protectClaimants(survey);
+        return await this.#carryOut(survey);
+      } catch (error) {
+        const deadline = this.#startedAt + this.#earlierReports.waitedMs + survey.timeoutMs;
+        if (!(error instanceof Superseded || isConflict(error)) || clock.now() >= deadline) throw error;
+      }
     }
-    try {
-      return await this.#carryOut(survey);
-    } catch (error) {
-      if (isConflict(error) && Date.now() < this.#startedAt + survey.timeoutMs) return this.#attempt();
-      throw error;
+  }
+
+  async #protectClaimants({ participants }: Survey): Promise<void> {
+    const { automations, settings } = this.#context;
+    for (const { automation, claiming } of settings.dryRun ? [] : participants) {
+      if (claiming.length > 0) await ensureFinalizer(automations, automation);
     }
   }
 
@@ -97,7 +117,11 @@ export class ResizePass {
     const ref = this.#ref;
     const object = isWorkload(ref) ? await kube.find<WorkloadObject>(targetPath(ref)) : undefined;
     const target = object && targets.remember(readTarget(addressOf(ref).kind, object));
-    const parties = await partiesOf(this.#context, questionOf(ref, target, this.#previous));
+    const parties = await partiesOf(
+      this.#context,
+      questionOf(ref, target, this.#previous),
+      this.#earlierReports,
+    );
     this.#participants = parties.participants;
     this.#survey = surveyOf(this.#context, ref, object, parties, this.#previous);
     return this.#survey;
@@ -113,7 +137,7 @@ export class ResizePass {
       ? fold.offers.flatMap(({ claimant, fault }) => (fault ? claimant : []))
       : participants.flatMap(({ id, automation }) => (automation.deleting ? [] : id));
     if (applied.error !== undefined) {
-      if (await context.availability.waitedOut(applied.error)) outcome.wakeAt = Date.now();
+      if (await context.availability.waitedOut(applied.error)) outcome.wakeAt = this.#context.clock.now();
       else
         outcome.failure = this.#failure(applied.error, applied.restoring || Boolean(outcome.releasePending));
     } else if (blamed.length > 0) {
@@ -130,7 +154,7 @@ export class ResizePass {
       !applied.pods.some(({ hasRecord }) => hasRecord);
     return {
       outcome: isOver ? undefined : outcome,
-      announcement: announcementOf(survey, applied),
+      announcement: announcementOf(survey, applied, context.clock),
       reached: { survey, applied },
     };
   }
@@ -169,7 +193,7 @@ export class ResizePass {
   }
 
   #isResting(): boolean {
-    return mustWait(this.#previous?.failure, this.#budget(), Date.now());
+    return mustWait(this.#previous?.failure, this.#budget(), this.#context.clock.now());
   }
 
   #failure(cause: unknown, releasing: boolean) {
@@ -177,7 +201,12 @@ export class ResizePass {
     const hint = isForbidden
       ? `target ${this.#ref} not reachable with current RBAC (resize.enabled=true): `
       : "";
-    const attempt = { error: hint + messageOf(cause), budget: this.#budget(), now: Date.now(), releasing };
+    const attempt = {
+      error: hint + messageOf(cause),
+      budget: this.#budget(),
+      now: this.#context.clock.now(),
+      releasing,
+    };
     return failureAfter(this.#previous?.failure, attempt, this.#context.settings.retry);
   }
 }

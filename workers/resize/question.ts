@@ -1,9 +1,9 @@
 import type { ResizeOutcome } from "../../domain/resize/outcome.ts";
 import { isWorkload, type OwnerRef } from "../../domain/resize/owners.ts";
-import { heldOf, holdersOf } from "../../domain/resize/records.ts";
+import { HELD_RESOURCES, heldOf, holdersOf } from "../../domain/resize/records.ts";
 import type { Target } from "../../domain/targets/target.ts";
 import { parseTime } from "../../domain/time.ts";
-import { Backlog } from "../backlog.ts";
+import type { EarlierReports } from "../backlog.ts";
 import type { Parties, Question } from "../participants.ts";
 import type { ResizeContext } from "./context.ts";
 
@@ -13,7 +13,10 @@ export function questionOf(ref: OwnerRef, target: Target | undefined, previous?:
   const held = heldOf(target?.annotations ?? {});
   const recorded = previous?.heldBy ?? [];
   const ids = holdersOf(held).filter((id) => !recorded.includes(id));
-  const unrecorded = ids.length > 0 ? { ids, claimedAt: parseTime(held?.updatedAt) ?? 0 } : undefined;
+  // A record that a rollback or a backup has put back is no sign that Redis lost a report.
+  const isRevived = target?.foreignAnnotations[HELD_RESOURCES] !== undefined;
+  const unrecorded =
+    ids.length > 0 && !isRevived ? { ids, claimedAt: parseTime(held?.updatedAt) ?? 0 } : undefined;
   return { ref, target, aspect: "resize", holders: [...recorded, ...ids], unrecorded };
 }
 
@@ -21,13 +24,16 @@ export function questionOf(ref: OwnerRef, target: Target | undefined, previous?:
 export async function partiesOf(
   { participants, outcomes }: ResizeContext,
   question: Question,
+  earlierReports: EarlierReports,
 ): Promise<Parties> {
   const { ref, holders } = question;
   if (!isWorkload(ref)) return NOBODY;
-  for (const backlog = new Backlog(); ; ) {
-    const { verdicts, reports } = await outcomes.fileOf(ref, participants.candidates(ref, holders));
+  for (;;) {
+    const { verdicts } = await outcomes.fileOf(ref, participants.candidates(ref, holders));
     const parties = await participants.of(question, verdicts);
-    const letsGo = parties.participants.some(({ holder, claiming }) => holder && claiming.length === 0);
-    if (!letsGo || !(await backlog.waitedFor({ reports }))) return parties;
+    const letsGo = holders.some(
+      (id) => !parties.participants.some((each) => each.id === id && each.claiming.length > 0),
+    );
+    if (!letsGo || !(await earlierReports.waitFor(parties.participants))) return parties;
   }
 }

@@ -3,8 +3,9 @@ import { type Cell, describeCell } from "../../domain/guards/cells.ts";
 import { distinct } from "../../domain/guards/findings.ts";
 import type { WorkloadObject } from "../../domain/resize/objects.ts";
 import { HELD_RESOURCES, type Held, heldOf } from "../../domain/resize/records.ts";
+import { withoutReactor } from "../../domain/targets/ownership.ts";
 import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
-import { readTarget } from "../../domain/targets/target.ts";
+import { CLAIMED_AT, readTarget } from "../../domain/targets/target.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { targetPath } from "../../infra/kubernetes/paths.ts";
 import type { ResizeContext } from "./context.ts";
@@ -21,7 +22,10 @@ export function patchRecord(
   timeoutMs?: number,
 ) {
   const annotations = { [HELD_RESOURCES]: held ? JSON.stringify(held) : null };
-  const metadata = { resourceVersion: object.metadata.resourceVersion, annotations };
+  // A hold on its level gives up Reactor's fields when it ends, and until then it needs them.
+  const isLastHold = !held && object.metadata.annotations?.[CLAIMED_AT] === undefined;
+  const managedFields = isLastHold ? withoutReactor(object.metadata) : undefined;
+  const metadata = { resourceVersion: object.metadata.resourceVersion, annotations, managedFields };
   return kube.patch<WorkloadObject>(targetPath(ref), { metadata }, { timeoutMs });
 }
 

@@ -7,15 +7,14 @@ import type { ResizeContext } from "./context.ts";
 import { type Survey, unfinished } from "./survey.ts";
 
 /** Enough for a release, which looks at neither the other pods nor the node. */
-export function situationAround({ surroundings, fold, held }: Survey, pod: Pod): Situation {
-  const now = Date.now();
+export function situationAround({ surroundings, fold, held }: Survey, pod: Pod, now: number): Situation {
   const heldSince = parseTime(held?.updatedAt) ?? now;
   return { ...surroundings, winners: fold.winners, safety: fold.safety, pod, siblings: [], now, heldSince };
 }
 
 /** The node is read afresh for each pod that would grow, so that it counts the pods that just have. */
 export async function situationOf(
-  { kube, settings }: ResizeContext,
+  { kube, settings, clock }: ResizeContext,
   survey: Survey,
   live: LivePod,
   pods: readonly LivePod[],
@@ -25,7 +24,7 @@ export async function situationOf(
   const needsRoom =
     safety.requireNodeAllocatable && winners.some((winner) => raisesRequest(live.pod, winner));
   return {
-    ...situationAround(survey, live.pod),
+    ...situationAround(survey, live.pod, clock.date()),
     siblings: unfinished(pods.filter((other) => other !== live)),
     node:
       needsRoom && nodeName

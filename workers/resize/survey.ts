@@ -65,7 +65,7 @@ export function surveyOf(
   const workload = readWorkload(object);
   const remembered = previous?.record?.uid === object?.metadata.uid ? previous?.record?.held : undefined;
   const recorded = heldOf(workload.annotations) ?? remembered;
-  const surroundings = context.inputs.surroundingsOf(ref, workload);
+  const surroundings = context.inputs.surroundingsOf(ref, workload, context.clock.date());
   const claims = [
     ...participants.flatMap((party) => currentClaim(context, party, recorded) ?? []),
     ...unreadable.map((claimant) => ({ claimant })),

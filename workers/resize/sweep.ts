@@ -61,10 +61,10 @@ export async function sweepResizes({
   async function removeRecord(
     ref: string,
     object: WorkloadObject,
-    deadline = Date.now() + TIMEOUT_MS,
+    deadline = performance.now() + TIMEOUT_MS,
   ): Promise<void> {
     await patchRecord(kube, ref, object, undefined).catch(async (error) => {
-      if (!isConflict(error) || Date.now() > deadline) throw error;
+      if (!isConflict(error) || performance.now() > deadline) throw error;
       await removeRecord(ref, await kube.get<WorkloadObject>(targetPath(ref)), deadline);
     });
   }

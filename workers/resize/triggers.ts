@@ -103,7 +103,7 @@ export async function overdueResizes(context: ResizeContext, since: number): Pro
     return (
       outcome.inputs !== stamp ||
       outcome.at < since ||
-      (outcome.wakeAt ?? Infinity) < Date.now() - TIMER_GRACE_MS
+      (outcome.wakeAt ?? Infinity) < context.clock.now() - TIMER_GRACE_MS
     );
   });
 }

@@ -1,5 +1,7 @@
 import type { FailedCheck } from "../../domain/automation/status.ts";
+import { type Calendar, instantOf } from "../../domain/clock.ts";
 import {
+  type Block,
   distinct,
   earliest,
   type Findings,
@@ -42,8 +44,17 @@ interface Visit {
 
 const NOTHING: Evaluation = { actions: [], blocks: [], filters: [] };
 
-function summarise(evaluations: readonly Evaluation[]) {
-  const wakeAt = wakeTimeOf(evaluations.flatMap(({ blocks }) => blocks));
+/** The instant at which the first of these blocks is worth another look. Guards go by the date. */
+export function wakeInstantOf(blocks: readonly Block[], calendar: Calendar): number | undefined {
+  const date = wakeTimeOf(blocks);
+  return date && instantOf(date, calendar);
+}
+
+function summarise(evaluations: readonly Evaluation[], calendar: Calendar) {
+  const wakeAt = wakeInstantOf(
+    evaluations.flatMap(({ blocks }) => blocks),
+    calendar,
+  );
   return { findings: mergeFindings(evaluations.map(findingsOf)), wakeAt };
 }
 
@@ -57,7 +68,7 @@ export async function inspectPods(
   for (const live of pods.filter(({ object }) => !hasFinished(object))) {
     evaluations.push(evaluatePod(await situationOf(context, survey, live, pods)));
   }
-  return { ...summarise(evaluations), releasePending: false, refusals: [] };
+  return { ...summarise(evaluations, context.clock), releasePending: false, refusals: [] };
 }
 
 function resultOf(live: LivePod, { evaluation: { blocks }, restore }: Visit): string {
@@ -91,11 +102,12 @@ export async function visitPods(
   survey: Survey,
   pods: readonly LivePod[],
 ): Promise<Visits> {
+  const { clock } = context;
   const { ref, held, participants, previous } = survey;
   const strategies = participants.map(({ automation }) => context.inputs.strategyOf(automation));
   const { retryMs } = strictest(strategies.filter(isAvailable));
-  const plan = (pod: Pod) => planPartialRelease(situationAround(survey, pod));
-  const drift = driftOf(survey, pods, context.settings.resyncMs);
+  const plan = (pod: Pod) => planPartialRelease(situationAround(survey, pod, clock.date()));
+  const drift = driftOf(survey, pods, context.settings.resyncMs, () => clock.now());
   const visits: Visit[] = [];
   const failures: { error: unknown; restoring: boolean }[] = [];
   let evictedAt = previous?.evictedAt;
@@ -108,8 +120,8 @@ export async function visitPods(
       };
     }
     if (staysAsItIs(survey)) await live.record([]);
-    const restore = await restorePod(live, plan, Date.now() >= (evictedAt ?? 0) + retryMs);
-    if (live.evicted) evictedAt = Date.now();
+    const restore = await restorePod(live, plan, clock.now() >= (evictedAt ?? 0) + retryMs);
+    if (live.evicted) evictedAt = clock.now();
     if (!held || live.evicted || hasFinished(live.object)) return { restore, evaluation: NOTHING };
     return { restore, evaluation: await claimPod(live, await situationOf(context, survey, live, pods)) };
   }
@@ -129,8 +141,11 @@ export async function visitPods(
   }
 
   const waiting = visits.map(({ restore }) => restore).filter(({ pending }) => pending);
-  const retryTimes = waiting.map(({ refusal }) => (refusal ? Date.now() : (evictedAt ?? 0)) + retryMs);
-  const { findings, wakeAt } = summarise(visits.map(({ evaluation }) => evaluation));
+  const retryTimes = waiting.map(({ refusal }) => (refusal ? clock.now() : (evictedAt ?? 0)) + retryMs);
+  const { findings, wakeAt } = summarise(
+    visits.map(({ evaluation }) => evaluation),
+    clock,
+  );
   return {
     findings,
     releasePending: waiting.length > 0,

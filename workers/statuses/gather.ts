@@ -73,7 +73,8 @@ export async function gather(
       observedAt: providers.get(name)?.observedAt,
       maxAgeMs: settings.maxObservationAgeMs(name),
     }),
-    now: Date.now(),
+    now: context.clock.now(),
+    calendar: context.clock,
     intents,
     outcomes,
   };

@@ -19,7 +19,6 @@ import { regardingAutomation } from "../../infra/kubernetes/events.ts";
 import { describes } from "../participants.ts";
 import { needsRegistration } from "../verdicts/registration.ts";
 import { type Gathered, gather, type StatusContext } from "./gather.ts";
-import { tendStages } from "./stages.ts";
 
 /** How long status waits for a change to reach the targets, so that it tells the whole story in one write. */
 const SETTLING_MS = 2_000;
@@ -85,9 +84,7 @@ async function publishFacts(context: StatusContext, handOn: HandOn, facts: Gathe
     if (notice.event) await recordEvent(regarding, notice.event, JSON.stringify(notice));
   await outcomes.dropNotices(automation.id, notices);
 
-  const next = automation.deleting
-    ? await finishDeletion(context, written, facts)
-    : await tendStages(context, facts);
+  const next = automation.deleting ? await finishDeletion(context, written, facts) : undefined;
   const summary = status.conditions
     ?.map(({ type, status, reason }) => `${type}=${status} (${reason})`)
     .join(", ");
@@ -142,7 +139,7 @@ async function publishFault(context: StatusContext, automation: Automation): Pro
       { type: "Warning", reason, message },
       identity,
     );
-    const ready = condition("Ready", { status: "False", reason, message }, automation, Date.now());
+    const ready = condition("Ready", { status: "False", reason, message }, automation, context.clock.date());
     await write(context, automation, { ...automation.status, conditions: [ready] });
   }
   return `it cannot be read: ${message}`;

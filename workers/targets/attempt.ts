@@ -5,12 +5,13 @@ import { timeoutMsOf } from "../../domain/arbitration/participant.ts";
 import { intentsOf } from "../../domain/automation/intents.ts";
 import type { Target } from "../../domain/targets/target.ts";
 import { hasStatus, KubeError } from "../../infra/kubernetes/errors.ts";
-import { Backlog } from "../backlog.ts";
+import type { EarlierReports } from "../backlog.ts";
 import type { WorkerContext } from "../context.ts";
+import { Superseded } from "../finalizer.ts";
 import type { Guards } from "../guards-port.ts";
 import { decide, type Ruling } from "./decide.ts";
 import { type Situation, survey } from "./situation.ts";
-import { Superseded, Writer } from "./writer.ts";
+import { Writer } from "./writer.ts";
 
 /** One of a target's five attempts: decide and write, again after each conflict, until the time is up. */
 export class Attempt {
@@ -20,11 +21,16 @@ export class Attempt {
   readonly effect: Effect;
   readonly timeoutMs: number;
   readonly #context: WorkerContext & { guards: Guards };
-  readonly #backlog = new Backlog();
+  readonly #earlierReports: EarlierReports;
   readonly #deadline: number;
 
-  constructor(context: WorkerContext & { guards: Guards }, situation: Situation) {
+  constructor(
+    context: WorkerContext & { guards: Guards },
+    situation: Situation,
+    earlierReports: EarlierReports,
+  ) {
     this.#context = context;
+    this.#earlierReports = earlierReports;
     this.situation = situation;
     this.effect = {
       holdersBefore: situation.hold?.claimants ?? [],
@@ -36,7 +42,7 @@ export class Attempt {
   }
 
   async run(): Promise<void> {
-    for (let reread = !canTrustCache(this.situation); ; ) {
+    for (let reread = !this.#canTrustCache(); ; ) {
       if (reread)
         await this.#look(await this.#context.targets.readLive(this.situation.ref, this.#options()), true);
       const { situation } = this;
@@ -48,9 +54,11 @@ export class Attempt {
       const rises =
         decision.kind === "release" || (decision.kind === "hold" && decision.level > target.level);
       // A report replayed from an older Redis file must be weighed against a claim before that is recorded.
-      if ((rises || situation.unrecorded) && (await this.#backlog.waitedFor(situation.file))) {
-        await this.#look(target, situation.live);
-        reread = false;
+      if ((rises || situation.unrecorded) && (await this.#earlierReports.waitFor(situation.participants))) {
+        // The wait may have been long, so the target is taken afresh too.
+        reread = situation.live;
+        if (!reread) await this.#look(this.#context.targets.get(target.ref), false);
+        reread ||= !this.#canTrustCache();
         continue;
       }
       try {
@@ -92,9 +100,9 @@ export class Attempt {
     this.writer = undefined;
   }
 
-  /** Waiting for the backlog is not the target's time. */
+  /** Waiting for earlier reports is not the target's time. */
   #timeLeft(): number {
-    return this.#deadline + this.#backlog.waitedMs - performance.now();
+    return this.#deadline + this.#earlierReports.waitedMs - performance.now();
   }
 
   #options() {
@@ -109,11 +117,12 @@ export class Attempt {
     );
     if (wanted) throw new KubeError(`target ${ref} not found`, { status: 404 });
   }
-}
 
-/** A write from a stale copy only conflicts. The danger is deciding, from one, that there is nothing to write. */
-function canTrustCache({ target, file, hold, unrecorded }: Situation): boolean {
-  if (!target || unrecorded || isBehind(target, file.outcome?.seen)) return false;
-  const interrupted = file.record?.claim !== undefined && file.record.claim.level === undefined;
-  return !interrupted && (!hold || isAnnotatedWith(target, hold));
+  /** A write from a stale copy only conflicts. The danger is deciding, from one, that there is nothing to write. */
+  #canTrustCache(): boolean {
+    const { ref, target, file, hold, unrecorded } = this.situation;
+    if (!target || unrecorded || isBehind(target, file.outcome?.seen)) return false;
+    const interrupted = file.record?.claim !== undefined && file.record.claim.level === undefined;
+    return !interrupted && this.#context.targets.covers(ref) && (!hold || isAnnotatedWith(target, hold));
+  }
 }

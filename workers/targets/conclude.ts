@@ -15,18 +15,18 @@ export async function conclude(
   outcome: Outcome,
   explanation: string,
 ) {
-  const { outcomes, targets, work } = context;
+  const { outcomes, targets, work, clock } = context;
   const { situation, writer, ruling, effect } = attempt;
   const { ref, file } = situation;
-  const at = Date.now();
+
   const noteworthy = outcome.failure || effect.wroteLevel || effect.wroteAnnotations;
   const isOver = outcome.positions.length === 0 && outcome.claimedAt === undefined && !outcome.failure;
   const exists = (id: string) => context.automations.get(id) !== undefined;
   const result: PassResult = {
     outcome: isOver ? undefined : outcome,
-    notices: noticesOf(ref, outcome, effect, at).filter(([id]) => exists(id)),
+    notices: noticesOf(ref, outcome, effect, clock.now()).filter(([id]) => exists(id)),
     timeline: noteworthy
-      ? [{ at, kind: outcome.failure ? "failure" : "target", text: `${ref}: ${explanation}` }]
+      ? [{ at: clock.date(), kind: outcome.failure ? "failure" : "target", text: `${ref}: ${explanation}` }]
       : [],
   };
   const [expected, record] = writer ? [writer.stored, writer.record] : [file.record, situation.record];
@@ -44,7 +44,11 @@ export async function conclude(
   if (JSON.stringify(result.outcome) !== JSON.stringify(file.outcome) || result.notices.length > 0) {
     const positions = [...outcome.positions, ...(file.outcome?.positions ?? [])];
     const ids = [...positions.map(({ id }) => id), ...effect.holdersBefore.filter(exists)];
-    await work.statuses.signal(ids.filter((id) => context.automations.covers(id)));
+    const staging = situation.participants.flatMap(({ id, verdict }) => (verdict.stage ? id : []));
+    await Promise.all([
+      work.stages.signal(staging),
+      work.statuses.signal(ids.filter((id) => context.automations.covers(id))),
+    ]);
   }
 }
 

@@ -1,8 +1,13 @@
 import { type Decision, fold, handBack } from "../../domain/arbitration/fold.ts";
 import { heldOf, wasTakenBack } from "../../domain/arbitration/hold.ts";
-import { type Position, positionOf, unreadablePosition } from "../../domain/arbitration/position.ts";
+import {
+  keepingVolumes,
+  type Position,
+  positionOf,
+  unreadablePosition,
+} from "../../domain/arbitration/position.ts";
 import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
-import type { Target } from "../../domain/targets/target.ts";
+import { type Target, wouldLoseData } from "../../domain/targets/target.ts";
 import type { CallOptions } from "../../infra/kubernetes/client.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { WorkerContext } from "../context.ts";
@@ -27,13 +32,13 @@ export async function decide(
   options?: CallOptions,
 ): Promise<Ruling> {
   const held = heldOf(target, hold);
-  const positions = unreadable.map((id) => unreadablePosition(id, record?.claim?.level ?? target.level));
+  const asked = unreadable.map((id) => unreadablePosition(id, record?.claim?.level ?? target.level));
   const rechecks: number[] = [];
   for (const participant of participants) {
     const { automation } = participant;
-    const position = positionOf(participant, target);
+    const position = positionOf(participant, target, held);
     if (position.claim === undefined || !automation.spec.strategyRef) {
-      positions.push(position);
+      asked.push(position);
       continue;
     }
     const claim = {
@@ -44,22 +49,29 @@ export async function decide(
       baseline: held?.baseline,
     };
     const { level, failedChecks, appliedFilters, recheckAt } = await context.guards.guardClaim(claim);
-    positions.push({ ...position, claim: level, failedChecks, appliedFilters });
+    asked.push({ ...position, claim: level, failedChecks, appliedFilters });
     if (recheckAt !== undefined) rechecks.push(recheckAt);
   }
 
+  const positions = asked.map((position) => keepingVolumes(position, target, held !== undefined));
   const folded = fold(positions, held);
   const givesBack = folded.kind !== "hold" || (held !== undefined && folded.level > target.level);
   const managedBy =
     positions.length > 0 ? await autoscalerOf(context, target, givesBack, options) : undefined;
-  const decision = managedBy ? handBack(held) : folded;
-  const takenBack = decision.kind === "release" && wasTakenBack(target, record);
+
   return {
     positions,
-    decision: takenBack ? { kind: "release" } : decision,
+    decision: releasingSafely(managedBy ? handBack(held) : folded, target, record),
     managedBy,
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };
+}
+
+/** A release writes no level over one that someone has already put back, and none that would delete volumes. */
+function releasingSafely(decision: Decision, target: Target, record: Deciding["record"]): Decision {
+  if (decision.kind !== "release") return decision;
+  if (wasTakenBack(target, record)) return { kind: "release" };
+  return wouldLoseData(target, decision.level) ? { kind: "release", keepsVolumes: true } : decision;
 }
 
 async function autoscalerOf(

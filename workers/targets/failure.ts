@@ -9,7 +9,7 @@ import type { Attempt } from "./attempt.ts";
 
 /** Counts an attempt that failed against its budget, and says what went wrong in words. */
 export function countFailure(
-  { settings }: WorkerContext,
+  { settings, clock }: WorkerContext,
   attempt: Attempt,
   previous: Failure | undefined,
   error: unknown,
@@ -22,7 +22,7 @@ export function countFailure(
   const details = {
     error: describeError(ref, error, attempt.timeoutMs),
     budget: budgetOf(participants, file.renewal),
-    now: Date.now(),
+    now: clock.now(),
     releasing: !stillClaimed && (hold !== undefined || (target !== undefined && carriesHold(target))),
     deleting: participants.some(({ automation, holder }) => automation.deleting && holder),
   };

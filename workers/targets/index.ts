@@ -1,28 +1,17 @@
-import type { TargetRef } from "../../domain/targets/ref.ts";
+import { isKnownRef, type TargetRef } from "../../domain/targets/ref.ts";
+import type { Slots } from "../../infra/queues/slots.ts";
 import type { WorkerContext } from "../context.ts";
 import type { Guards } from "../guards-port.ts";
-import { outlastOutage } from "../outage.ts";
 import { passOver } from "./pass.ts";
-import type { Slots } from "./slots.ts";
 
-/** More jobs are taken than may write, so that there is one ready when a hung pass loses its slot. */
-const JOBS_PER_SLOT = 8;
-
-/** Processes the `targets` queue. The slots say when level writes are under way. */
+/** Processes the `targets` queue. Each kind has slots of its own, which say when level writes are under way. */
 export function startTargets(context: WorkerContext & { guards: Guards }, slots: Slots): void {
-  const { work, settings, automations } = context;
-  const pass = outlastOutage(context, work.targets, (ref) => passOver(context, ref));
-  // `matching` must not wait for a slow target.
-  const tellAutomations = (ref: TargetRef) =>
-    work.statuses.signal(automations.interestedIn(ref)).catch(() => {});
-  work.targets.process(
-    (ref) =>
-      slots.run(
-        () => pass(ref),
-        () => tellAutomations(ref),
-      ),
-    settings.concurrency * JOBS_PER_SLOT,
-  );
+  const { work, automations } = context;
+  work.targets.processInSlots(slots, (ref, waitAside) => passOver(context, ref, waitAside), {
+    byGroup: true,
+    // `matching` must not wait for a slow target.
+    onSlow: (ref) => isKnownRef(ref) && work.statuses.signal(automations.interestedIn(ref)).catch(() => {}),
+  });
 }
 
 /** Gives failed targets, all or one, a fresh budget and a pass at once. Gives their refs. */

@@ -10,7 +10,7 @@ import type { Attempt } from "./attempt.ts";
 
 /** The log line and the metrics of one pass. */
 export function observePass(
-  { log, metrics, settings }: WorkerContext,
+  { log, metrics, settings, clock }: WorkerContext,
   { situation, effect }: Attempt,
   outcome: Outcome,
   { explanation, seconds }: { explanation: string; seconds: number },
@@ -23,14 +23,17 @@ export function observePass(
 
   if (disagreementOf(outcome, kindOf(ref))) metrics.reversalDisagreements.inc();
   const seenThrough = file.outcome?.failure ? [] : file.outcome?.positions;
-  countPass(metrics, {
-    type: participants[0]?.intents[0]?.action.type,
-    label: outcome.failure ? undefined : arbitrationLabel(outcome, effect, settings.dryRun),
-    failed: outcome.failure !== undefined,
-    onExit: outcome.positions.every(({ claim }) => claim === undefined),
-    seconds,
-    report: effect.wroteLevel ? reportBehind(participants, seenThrough) : undefined,
-  });
+  countPass(
+    { metrics, clock },
+    {
+      type: participants[0]?.intents[0]?.action.type,
+      label: outcome.failure ? undefined : arbitrationLabel(outcome, effect, settings.dryRun),
+      failed: outcome.failure !== undefined,
+      onExit: outcome.positions.every(({ claim }) => claim === undefined),
+      seconds,
+      report: effect.wroteLevel ? reportBehind(participants, seenThrough) : undefined,
+    },
+  );
 }
 
 /** Prometheus sees no increase in a series that is born at 1, so the first failure would raise no alert. */

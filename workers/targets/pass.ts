@@ -5,41 +5,54 @@ import { heldOf } from "../../domain/arbitration/hold.ts";
 import { type Outcome, seenOf, wasChangedSince } from "../../domain/arbitration/outcome.ts";
 import { budgetOf } from "../../domain/arbitration/participant.ts";
 import { positionOf } from "../../domain/arbitration/position.ts";
-import type { TargetRef } from "../../domain/targets/ref.ts";
+import { isKnownRef, type TargetRef } from "../../domain/targets/ref.ts";
 import { carriesHold, claimedBy } from "../../domain/targets/target.ts";
-import { messageOf } from "../../infra/log.ts";
+import { LoggedFailure } from "../../infra/queues/queues.ts";
+import type { WaitAside } from "../../infra/queues/slots.ts";
+import { EarlierReports } from "../backlog.ts";
 import type { WorkerContext } from "../context.ts";
 import type { Guards } from "../guards-port.ts";
+import { goAgainAfter } from "../outage.ts";
 import { Attempt } from "./attempt.ts";
 import { conclude, setRetryTimer } from "./conclude.ts";
 import { countFailure } from "./failure.ts";
 import { observePass } from "./observe.ts";
-import { type Situation, survey } from "./situation.ts";
+import { type Situation, survey, surveyFromCache } from "./situation.ts";
 
 type Context = WorkerContext & { guards: Guards };
 
 /** One job of the `targets` queue. Gives what was decided and why, or throws what failed. */
-export async function passOver(context: Context, ref: TargetRef): Promise<string> {
+export async function passOver(context: Context, ref: TargetRef, waitAside: WaitAside): Promise<string> {
+  if (!isKnownRef(ref)) return "skipped: this version does not know that kind";
   const startedAt = performance.now();
-  const situation = await survey(context, { ref, target: context.targets.get(ref), live: false });
+  // If the survey fails, that is this attempt's failure, and the caches say enough to count and show it.
+  let surveyError: unknown;
+  const situation = await survey(context, { ref, target: context.targets.get(ref), live: false }).catch(
+    (error) => {
+      surveyError = error;
+      return surveyFromCache(context, ref);
+    },
+  );
   const { file } = situation;
   const budget = budgetOf(situation.participants, file.renewal);
   const previous = wasTouched(context, situation) ? undefined : file.outcome?.failure;
-  if (mustWait(previous, budget, Date.now())) {
+  if (mustWait(previous, budget, context.clock.now())) {
     await setRetryTimer(context, ref, previous);
     return `nothing has changed since: ${describeFailure(previous)}`;
   }
 
-  const attempt = new Attempt(context, situation);
+  const attempt = new Attempt(
+    context,
+    situation,
+    new EarlierReports(context.stateChanges.lanes, waitAside, context.signal),
+  );
   let failure: Failure | undefined;
   try {
+    if (surveyError) throw surveyError;
     if (concernsUs(situation)) await attempt.run();
   } catch (error) {
-    const cause = (error instanceof Error && error.cause) || error;
-    if (await context.availability.waitedOut(cause)) {
-      await context.work.targets.signal([ref]);
-      return `waiting for the API server, which costs no attempt: ${messageOf(cause)}`;
-    }
+    const postponed = await goAgainAfter(error, context, context.work.targets, ref);
+    if (postponed) return postponed;
     failure = countFailure(context, attempt, previous, error);
   }
 
@@ -47,7 +60,7 @@ export async function passOver(context: Context, ref: TargetRef): Promise<string
   const explanation = explainPass(ref, outcome, attempt.effect);
   await conclude(context, attempt, outcome, explanation);
   observePass(context, attempt, outcome, { explanation, seconds: (performance.now() - startedAt) / 1_000 });
-  if (failure) throw new Error(explanation);
+  if (failure) throw new LoggedFailure(explanation);
   return explanation;
 }
 
@@ -63,7 +76,8 @@ function wasTouched({ targets }: Context, { ref, target, file }: Situation): boo
 
 function outcomeOf({ situation, ruling, writer }: Attempt, failure?: Failure): Outcome {
   const { target, hold, record } = writer ?? situation;
-  const positions = ruling?.positions ?? situation.participants.map((each) => positionOf(each, target));
+  const held = target && heldOf(target, hold);
+  const positions = ruling?.positions ?? situation.participants.map((each) => positionOf(each, target, held));
   const heldBy = hold?.claimants ?? claimedBy(target);
   const claimed = ruling?.decision.kind === "hold" ? ruling.decision.level : undefined;
   return {
@@ -72,7 +86,7 @@ function outcomeOf({ situation, ruling, writer }: Attempt, failure?: Failure): O
     positions,
     heldBy,
     claimedAt: hold?.claimedAt,
-    baseline: target && heldOf(target, hold)?.baseline,
+    baseline: held?.baseline,
     effective: failure && claimed !== target?.level ? undefined : claimed,
     managedBy: ruling?.managedBy,
     contestedBy: contenderOf(record?.claim?.drift),

@@ -1,6 +1,9 @@
-import { type ClaimRecord, type Hold, holdOf, outlivedItsVerdict } from "../../domain/arbitration/hold.ts";
+import { type FoundHold, holdOf } from "../../domain/arbitration/find-hold.ts";
+import { type ClaimRecord, type Hold, outlivedItsVerdict } from "../../domain/arbitration/hold.ts";
 import { inputsOf } from "../../domain/arbitration/outcome.ts";
+import { isReadable } from "../../domain/automation/automation.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
+import { levelsAskedOf } from "../../domain/targets/selectors.ts";
 import { claimedBy, type Target } from "../../domain/targets/target.ts";
 import { parseTime } from "../../domain/time.ts";
 import type { CallOptions } from "../../infra/kubernetes/client.ts";
@@ -18,7 +21,7 @@ export interface Situation extends Parties {
   file: TargetFile;
   /** The file's record, unless that is about an earlier object of the same name. */
   record?: ClaimRecord;
-  hold?: Hold;
+  hold?: Hold & Partial<FoundHold>;
   /** Its annotations name a holder that Redis has no record of. */
   unrecorded: boolean;
   inputs: string;
@@ -38,25 +41,66 @@ export async function survey(
   const file = await context.outcomes.fileOf(ref, context.participants.candidates(ref, claimedBy(target)));
   const gone = live && !target;
   const record = gone || (target && target.uid !== file.record?.uid) ? undefined : file.record;
-  const hold = target ? holdOf(target, record, Date.now()) : record?.claim;
+  const hold: Situation["hold"] = target ? findHold(context, target, record) : record?.claim;
   // Another Reactor lets go without telling this one, so its claim counts only while the target shows it.
   const holders = (hold?.claimants ?? []).filter(
     (id) => context.automations.covers(id) || claimedBy(target).includes(id),
   );
 
   const recorded = record?.claim?.claimedAt === hold?.claimedAt ? record?.claim?.claimants : undefined;
-  const ids = holders.filter(
+  const ids = (hold?.evidence === "backup" ? [] : holders).filter(
     (id) =>
       !recorded?.includes(id) ||
       outlivedItsVerdict(record, id, file.verdicts.get(id) ?? { uid: context.automations.get(id)?.uid }),
   );
   // A cached target may show a claim that has long ended, and that must not start one.
   const unrecorded =
-    live && ids.length > 0
+    live && ids.length > 0 && hold?.evidence !== "annotations"
       ? { ids, claimedAt: parseTime(hold?.claimedAt) ?? 0, joined: recorded !== undefined }
       : undefined;
   const question = { ref, target, aspect: "level" as const, holders, unrecorded };
   const parties = await context.participants.of(question, file.verdicts, options);
   const inputs = inputsFor(parties, context.settings);
-  return { ...parties, ref, target, live, file, record, hold, unrecorded: ids.length > 0, inputs };
+  const isClaimed =
+    parties.unreadable.length > 0 ||
+    parties.participants.some(({ holder, claiming }) => holder && claiming.length > 0);
+  const isLeftover = hold?.evidence === "annotations" && !isClaimed;
+  return {
+    ...parties,
+    ref,
+    target,
+    live,
+    file,
+    record,
+    hold: isLeftover ? undefined : hold,
+    unrecorded: ids.length > 0,
+    inputs,
+  };
+}
+
+/** What is known without the API server, for a pass that has to report that it could not ask. */
+export async function surveyFromCache(context: WorkerContext, ref: TargetRef): Promise<Situation> {
+  const target = context.targets.get(ref);
+  const file = await context.outcomes.fileOf(ref, context.participants.candidates(ref, claimedBy(target)));
+  const record = target && target.uid !== file.record?.uid ? undefined : file.record;
+  const hold = target ? findHold(context, target, record) : record?.claim;
+  const question = { ref, target, aspect: "level" as const, holders: hold?.claimants ?? [] };
+  const parties = context.participants.fromCache(question, file.verdicts);
+  const inputs = inputsFor(parties, context.settings);
+  return { ...parties, ref, target, live: false, file, record, hold, unrecorded: false, inputs };
+}
+
+/** The hold that a target is under, with the levels that its holders ask for taken from the cache. */
+export function findHold(
+  { automations, targets, clock }: WorkerContext,
+  target: Target,
+  record: ClaimRecord | undefined,
+) {
+  const holders = claimedBy(target).flatMap((id) => automations.get(id) ?? []);
+  return holdOf(
+    target,
+    record,
+    clock.date(),
+    levelsAskedOf(target, holders.filter(isReadable), targets.namespaceLabels),
+  );
 }

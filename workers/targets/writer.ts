@@ -2,21 +2,20 @@ import { nextRepairAt, noteDrift } from "../../domain/arbitration/drift.ts";
 import type { Effect } from "../../domain/arbitration/explain.ts";
 import type { Decision } from "../../domain/arbitration/fold.ts";
 import {
+  afterClaim,
   annotationsOf,
   beginHold,
   type ClaimRecord,
   type Hold,
   isAnnotatedWith,
 } from "../../domain/arbitration/hold.ts";
+import { FIELD_MANAGER } from "../../domain/resources/names.ts";
 import { carriesHold, type Target } from "../../domain/targets/target.ts";
 import type { CallOptions } from "../../infra/kubernetes/client.ts";
 import { removeHold, writeAnnotations, writeLevel } from "../../infra/kubernetes/target-writes.ts";
 import type { WorkerContext } from "../context.ts";
-import { ensureFinalizer } from "../finalizer.ts";
+import { ensureFinalizer, Superseded } from "../finalizer.ts";
 import type { Situation } from "./situation.ts";
-
-/** Something that the decision rested on has changed. Like a conflict, it means "decide again". */
-export class Superseded extends Error {}
 
 /**
  * Carries out one decision, in the order that survives a crash between any two steps.
@@ -57,8 +56,8 @@ export class Writer {
   }
 
   async #claim({ level, claimants }: Extract<Decision, { kind: "hold" }>): Promise<void> {
-    const now = Date.now();
-    const { baseline, claimedAt } = this.hold ?? beginHold(this.target, this.record, level, now);
+    const { clock } = this.#context;
+    const { baseline, claimedAt } = this.hold ?? beginHold(this.target, this.record, level, clock.date());
     const hold = { baseline, claimedAt, claimants };
     const known = this.hold && this.record?.claim?.claimedAt === claimedAt ? this.record.claim : undefined;
     const madeOn = Object.fromEntries(
@@ -66,7 +65,7 @@ export class Writer {
         .filter(({ id }) => claimants.includes(id))
         .map(({ id, verdict: { uid, transition } }) => [id, { uid, transition }]),
     );
-    const claim = { ...known, ...hold, madeOn, annotated: this.hold !== undefined };
+    const claim = { ...known, ...hold, madeOn, heldAt: undefined, annotated: this.hold !== undefined };
     const annotated = isAnnotatedWith(this.target, hold);
     const writes = !annotated || this.target.level !== level;
     // A claimant that the record lacks reads as lost data. So the record keeps one until a write of ours
@@ -74,11 +73,13 @@ export class Writer {
     const named = [...new Set([...claimants, ...(known?.claimants ?? [])])];
 
     if (writes) {
-      const drifted = known?.level === level && known.claimants.join() === claimants.join();
+      const formerBaseline = this.#situation.hold?.formerBaseline;
+      const drifted =
+        formerBaseline === undefined && known?.level === level && known.claimants.join() === claimants.join();
       if (drifted) {
         claim.drift = noteDrift(known.drift, this.target, level);
         const repairAt = nextRepairAt(claim.drift, this.#context.settings.resyncMs);
-        if (now < repairAt) {
+        if (clock.now() < repairAt) {
           this.repairAt = repairAt;
           this.#effect.withheld = "it was changed again, and drift is undone once per resync";
           return this.#note({ claim });
@@ -87,12 +88,16 @@ export class Writer {
       await this.#protectClaimants(claimants);
       await this.#store({ claim: { ...claim, claimants: named, level: drifted ? level : undefined } });
       if (!annotated) await this.#annotate(hold);
+      this.#effect.formerBaseline ??= formerBaseline;
       await both(this.#confirmBaseline(), this.target.level !== level && this.#setLevel(level));
-      if (drifted && claim.drift) claim.drift = { ...claim.drift, repairedAt: Date.now() };
+      if (drifted && claim.drift) claim.drift = { ...claim.drift, repairedAt: clock.now() };
     }
     this.hold = hold;
     const drift = claim.drift && { ...claim.drift, open: false };
-    this.#note({ claim: { ...claim, claimants: writes ? claimants : named, annotated: true, level, drift } });
+    const { declared } = this.target;
+    this.#note({
+      claim: { ...claim, claimants: writes ? claimants : named, annotated: true, level, drift, declared },
+    });
   }
 
   async #annotate(hold: Hold): Promise<void> {
@@ -110,11 +115,21 @@ export class Writer {
 
   async #release(decision: Exclude<Decision, { kind: "hold" }>): Promise<void> {
     const level = decision.kind === "release" ? decision.level : undefined;
-    const finished = { finished: this.hold?.claimedAt ?? this.record?.finished, claim: undefined };
+    const finished = afterClaim(this.record, this.hold?.claimedAt);
 
     if (this.hold && level !== undefined && level !== this.target.level) {
+      const { baseline, claimedAt, claimants } = this.hold;
+      const heldAt = this.record?.claim?.level ?? this.record?.claim?.heldAt;
       await this.#store({
-        claim: { ...this.record?.claim, ...this.hold, annotated: true, level: undefined },
+        claim: {
+          ...this.record?.claim,
+          baseline,
+          claimedAt,
+          claimants,
+          annotated: true,
+          level: undefined,
+          heldAt,
+        },
       });
       await this.#setLevel(level);
       // From here the annotations are leftovers, even if a crash or a rollback keeps them.
@@ -122,7 +137,7 @@ export class Writer {
       this.hold = undefined;
     }
     // With no level to write, only this conditional write proves that the level was as we saw it.
-    if (carriesHold(this.target)) {
+    if (carriesHold(this.target) || this.target.levelManagers.includes(FIELD_MANAGER)) {
       this.target = await removeHold(this.#context.kube, this.target, this.#options());
       this.#effect.wroteAnnotations = true;
     }
@@ -133,10 +148,8 @@ export class Writer {
 
   async #protectClaimants(claimants: readonly string[]): Promise<void> {
     for (const { id, automation } of this.#situation.participants) {
-      if (!claimants.includes(id)) continue;
-      if (!(await ensureFinalizer(this.#context.automations, automation, this.#options()))) {
-        throw new Superseded(`${id} keeps changing`);
-      }
+      if (claimants.includes(id))
+        await ensureFinalizer(this.#context.automations, automation, this.#options());
     }
   }
 
@@ -147,11 +160,11 @@ export class Writer {
     this.#effect.levelBefore = before;
   }
 
-  #note(change: Pick<ClaimRecord, "claim" | "finished">): void {
+  #note(change: Pick<ClaimRecord, "claim" | "finished" | "earlier">): void {
     this.record = { ...this.record, ...change, uid: this.target.uid, serial: (this.stored?.serial ?? 0) + 1 };
   }
 
-  async #store(change: Pick<ClaimRecord, "claim" | "finished">): Promise<void> {
+  async #store(change: Pick<ClaimRecord, "claim" | "finished" | "earlier">): Promise<void> {
     this.#note(change);
     const version = await this.#context.outcomes.store(this.target.ref, this.stored, this.record);
     if (version === undefined) throw new Superseded("another worker keeps changing its claim");

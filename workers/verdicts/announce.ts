@@ -25,7 +25,7 @@ function notableChanges(draft: Draft): KeyChange[] {
 }
 
 export function timelineOf(draft: Draft): TimelineEntry[] {
-  const at = draft.now;
+  const at = draft.date;
   const keys = notableChanges(draft).slice(0, KEYS_IN_TIMELINE);
   return [
     ...keys.map(({ provider, key, from, to = "unknown" }): TimelineEntry => {

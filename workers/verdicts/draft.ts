@@ -1,11 +1,15 @@
 import type { AutomationId } from "../../domain/automation/automation.ts";
+import { providersIn } from "../../domain/automation/conditions.ts";
 import { isPrivateKey } from "../../domain/reports/draft.ts";
 import type { Merge, Readings } from "../../domain/reports/report.ts";
+import type { Backlog } from "../../domain/reports/triage.ts";
 import { type Circumstances, nextVerdict } from "../../domain/verdicts/next-verdict.ts";
+import type { Recovery } from "../../domain/verdicts/recovery.ts";
 import { type Override, stateView } from "../../domain/verdicts/state-view.ts";
 import { keyTopic, type Subject } from "../../domain/verdicts/subject.ts";
 import type { StateView } from "../../domain/verdicts/verdict.ts";
 import type { Entry, Ledger, LedgerChanges, LedgerHead } from "../../infra/redis/ledger.ts";
+import type { WorkerBase } from "../context.ts";
 
 export interface KeyChange {
   provider: string;
@@ -14,21 +18,33 @@ export interface KeyChange {
   to?: string;
 }
 
+type Sources = Pick<WorkerBase, "ledger" | "clock" | "lossWatch" | "stateChanges" | "automations">;
+
 /** One step's changes to the ledger, gathered over a view that already shows them. */
 export class Draft {
   readonly head: LedgerHead;
-  readonly now = Date.now();
+  readonly now: number;
+  readonly date: number;
   readonly changes: LedgerChanges = { overrides: new Map(), entries: new Map(), timeline: [] };
   readonly keyChanges: KeyChange[] = [];
   /** Every entry that the step read, as it now stands. */
   readonly entries = new Map<AutomationId, Entry>();
   readonly state: StateView;
+  /** What it takes to rebuild a verdict from the cluster. */
+  readonly recovery: Recovery;
+  readonly #sources: Sources;
   readonly #ledger: Ledger;
-  readonly #lossAt: number;
+  /** The report's job, if this step is for one. */
+  readonly #jobId?: string;
+  readonly #backlogs = new Map<string, Backlog>();
   readonly #readings = new Map<string, Readings>();
 
-  constructor(ledger: Ledger, head: LedgerHead, lossAt: number) {
-    this.#lossAt = lossAt;
+  constructor(sources: Sources, head: LedgerHead, jobId?: string) {
+    const { ledger, clock, lossWatch } = sources;
+    this.#sources = sources;
+    this.#jobId = jobId;
+    this.now = clock.now();
+    this.date = clock.date();
     this.#ledger = ledger;
     this.head = head;
     const readingOf = (provider: string, key: string) => {
@@ -36,6 +52,7 @@ export class Draft {
       return merged?.has(key) ? merged.get(key) : this.#readings.get(provider)?.get(key);
     };
     this.state = stateView(readingOf, head.overrides, this.now);
+    this.recovery = { state: this.state, now: this.now, lossAt: lossWatch.lossAt, calendar: clock };
   }
 
   get isEmpty(): boolean {
@@ -58,6 +75,17 @@ export class Draft {
     }
   }
 
+  /** Lets these subjects' waits take account of the reports that are not yet handled. */
+  async readBacklogs(subjects: readonly Subject[]): Promise<void> {
+    for (const providers of subjects.map(providersIn)) {
+      if (this.#backlogs.has(providers.join())) continue;
+      this.#backlogs.set(
+        providers.join(),
+        await this.#sources.stateChanges.lanes.backlog(providers, this.#jobId),
+      );
+    }
+  }
+
   async load(ids: readonly AutomationId[]): Promise<Entry[]> {
     return this.#admit([...(await this.#ledger.entries(ids)).values()]);
   }
@@ -75,6 +103,7 @@ export class Draft {
   async #admit(entries: Entry[]): Promise<Entry[]> {
     for (const entry of entries) this.entries.set(entry.subject.id, entry);
     await this.prepare(entries.map(({ subject }) => subject));
+    await this.readBacklogs(entries.flatMap(({ subject, verdict }) => (verdict.trend ? subject : [])));
     return entries;
   }
 
@@ -100,15 +129,14 @@ export class Draft {
   }
 
   judge({ subject, verdict }: Entry, report?: Circumstances["report"]): void {
-    this.put(subject.id, {
-      subject,
-      verdict: nextVerdict(subject, verdict, {
-        state: this.state,
-        now: this.now,
-        report,
-        lossAt: this.#lossAt,
-      }),
-    });
+    const cached = this.#sources.automations.get(subject.id);
+    const circumstances = {
+      ...this.recovery,
+      report,
+      backlog: this.#backlogs.get(providersIn(subject).join()),
+      announced: cached?.uid === subject.uid ? cached.status.transition : undefined,
+    };
+    this.put(subject.id, { subject, verdict: nextVerdict(subject, verdict, circumstances) });
   }
 
   put(id: AutomationId, after: Entry | undefined): void {

@@ -13,7 +13,6 @@ export const needsRegistration = (automation: Automation, verdict: Verdict | und
   isBehindStatus(verdict, automation.status);
 
 export interface Provenance {
-  lossAt: number;
   deleted: ReadonlySet<string>;
   /** It was read live after this verdict was, so it is right even if older, as after a restore of etcd. */
   readAfter?: Verdict;
@@ -26,6 +25,9 @@ export async function register(draft: Draft, automations: readonly ReadableAutom
     .filter((automation) => isNews(automation, draft.entries.get(automation.id), from))
     .map((automation) => ({ automation, subject: subjectOf(automation) }));
   await draft.prepare(due.map(({ subject }) => subject));
+  await draft.readBacklogs(
+    due.flatMap(({ automation, subject }) => (automation.status.pending ? subject : [])),
+  );
 
   for (const { automation, subject } of due) {
     const stored = draft.entries.get(subject.id)?.verdict;
@@ -33,8 +35,8 @@ export async function register(draft: Draft, automations: readonly ReadableAutom
       draft.judge({ subject, verdict: stored });
       continue;
     }
-    const { state, now } = draft;
-    const seed = verdictFromStatus(subject, automation.status, { state, now, lossAt: from.lossAt });
+
+    const seed = verdictFromStatus(subject, automation.status, draft.recovery);
     draft.judge({ subject, verdict: { ...seed, revision: stored?.revision ?? 0 } });
   }
 }

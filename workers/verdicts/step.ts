@@ -36,7 +36,7 @@ export class Step {
   async #store<T>(edit: (draft: Draft) => Promise<T>, query?: HeadQuery) {
     const { ledger, lossWatch } = this.#base;
     for (let lost = 0; ; lost++) {
-      const draft = new Draft(ledger, await ledger.head(query), lossWatch.lossAt);
+      const draft = new Draft(this.#base, await ledger.head(query), query?.jobId);
       lossWatch.saw(draft.head.epoch);
       const result = await edit(draft);
       if (draft.isEmpty) {
@@ -53,6 +53,7 @@ export class Step {
     const { work, stateChanges, settings } = this.#base;
     const refs: Record<Aspect, Set<TargetRef>> = { level: new Set(), resize: new Set() };
     const statuses: AutomationId[] = [];
+    const staging: AutomationId[] = [];
     const waits: [AutomationId, number][] = [];
     const unchanged = rerun
       ? [...draft.entries].map(([id, after]) => [id, { before: undefined, after }] as const)
@@ -65,6 +66,7 @@ export class Step {
       if (edited) this.#collectFormer(before.subject, refs);
       // A target's pass signals its Automations, so theirs need no job that would only compete with it.
       if (after && (expected === 0 || edited || !before)) statuses.push(id);
+      if (moved && after?.verdict.stage) staging.push(id);
       const wakeAt = after?.verdict.wakeAt;
       if (wakeAt !== undefined && wakeAt !== before?.verdict.wakeAt) waits.push([id, wakeAt]);
     }
@@ -73,7 +75,7 @@ export class Step {
       settings.resize && work.resizes.signal(refs.resize),
       ...waits.map(([id, at]) => stateChanges.wakeAt(id, at)),
     ]);
-    await work.statuses.signal(statuses);
+    await Promise.all([work.stages.signal(staging), work.statuses.signal(statuses)]);
   }
 
   /** Adds a subject's targets, and gives how many passes are sure to report back to it. */

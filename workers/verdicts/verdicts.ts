@@ -6,6 +6,7 @@ import {
 } from "../../domain/automation/automation.ts";
 import { forgetKey, mergeReport } from "../../domain/reports/merge.ts";
 import type { Arrival, Report } from "../../domain/reports/report.ts";
+import { keysReachedBy } from "../../domain/reports/triage.ts";
 import { withNextStage } from "../../domain/verdicts/next-verdict.ts";
 import { cannotExplainClaim, withForgottenClaim } from "../../domain/verdicts/recovery.ts";
 import { type Override, overrideName } from "../../domain/verdicts/state-view.ts";
@@ -34,7 +35,7 @@ export class Verdicts {
   async applyReport(
     report: Report,
     arrival: Arrival,
-    { rerun, timestamp }: { rerun: boolean; timestamp: number },
+    { rerun, id, timestamp }: { rerun: boolean; id?: string; timestamp: number },
   ) {
     const { provider } = report;
     const stated = Object.keys(report.state).map((key) => ({ provider, key }));
@@ -44,20 +45,24 @@ export class Verdicts {
         // Redis gives a lost job's id out again, so this report could outrank those that came after it.
         if (draft.head.jobTimestamp !== timestamp)
           return { followUps: [], notes: ["Redis has lost this report"] };
-        if (!draft.head.providers.has(provider) && draft.head.providers.size >= MAX_PROVIDERS) {
-          return {
-            followUps: [],
-            notes: [`there are already ${MAX_PROVIDERS} providers, so this one is ignored`],
-          };
+        const tests = draft.head.watchers.entries.flatMap(({ subject }) => [
+          ...subject.when,
+          ...subject.until,
+        ]);
+        const named = new Set(tests.flatMap((test) => (test.provider === provider ? test.key : [])));
+        const isNeeded = named.size > 0 || keysReachedBy(report) === undefined;
+        if (!isNeeded && !draft.head.providers.has(provider) && draft.head.providers.size >= MAX_PROVIDERS) {
+          const note = `no Automation names these keys, and there are already ${MAX_PROVIDERS} providers, so this one is ignored`;
+          return { followUps: [], notes: [note] };
         }
-        const merge = mergeReport(await draft.readings(provider), report, arrival);
+        const merge = mergeReport(await draft.readings(provider), report, arrival, named);
         if (merge.changes.size === 0 && !merge.observed && !rerun) return merge;
         const touched = draft.merge(provider, merge, merge.observed ? arrival.acceptedAt : undefined);
         const cause = { provider, acceptedAt: arrival.acceptedAt };
         for (const entry of await draft.loadWatchers([...touched, ...stated])) draft.judge(entry, cause);
         return merge;
       },
-      { rerun, query: { jobId: String(arrival.order), provider, topics } },
+      { rerun, query: { jobId: id, provider, topics } },
     );
     const { followUps, notes } = result;
     return {
@@ -71,12 +76,12 @@ export class Verdicts {
 
   /** For Automations from the cache, which may be behind. */
   async register(automations: readonly ReadableAutomation[]): Promise<void> {
-    const { ledger, lossWatch } = this.#base;
+    const { ledger } = this.#base;
     for (let from = 0; from < automations.length; from += REGISTRATIONS_PER_STEP) {
       const some = automations.slice(from, from + REGISTRATIONS_PER_STEP);
       await this.#step.run(async (draft) => {
         const deleted = await ledger.deleted(some.map(({ uid }) => uid));
-        await register(draft, some, { lossAt: lossWatch.lossAt, deleted });
+        await register(draft, some, { deleted });
       });
     }
   }
@@ -87,11 +92,11 @@ export class Verdicts {
     verdict?: Verdict,
     options?: CallOptions,
   ): Promise<Automation | undefined> {
-    const { automations, lossWatch } = this.#base;
+    const { automations } = this.#base;
     const live = await automations.readLive(id, options);
     if (!live && verdict) await this.forget([{ id, uid: verdict.uid }]);
     if (live && isReadable(live) && automations.covers(id)) {
-      const provenance = { lossAt: lossWatch.lossAt, deleted: new Set<string>(), readAfter: verdict };
+      const provenance = { deleted: new Set<string>(), readAfter: verdict };
       await this.#step.run((draft) => register(draft, [live], provenance));
     }
     return live;
@@ -120,23 +125,22 @@ export class Verdicts {
   /** A target names these Automations, in a claim that Redis has no record of. */
   async recoverClaim(ids: readonly AutomationId[], trustedFrom: number): Promise<void> {
     await this.#step.run(async (draft) => {
-      const recovery = { state: draft.state, now: draft.now, lossAt: this.#base.lossWatch.lossAt };
       for (const { subject, verdict } of await draft.load(ids)) {
         if (!cannotExplainClaim(verdict, trustedFrom)) continue;
         draft.put(subject.id, {
           subject,
-          verdict: withForgottenClaim(subject, verdict, trustedFrom, recovery),
+          verdict: withForgottenClaim(subject, verdict, trustedFrom, draft.recovery),
         });
       }
     });
   }
 
   /** Moves a sequence on, unless the verdict has changed since its wait was seen to be over. */
-  async advanceStage(id: AutomationId, stamp: string): Promise<void> {
+  async advanceStage(id: AutomationId, stamp: string, awaitsLast: boolean): Promise<void> {
     await this.#step.run(async (draft) => {
       for (const { subject, verdict } of await draft.load([id])) {
         if (stampOf(verdict) === stamp)
-          draft.put(id, { subject, verdict: withNextStage(subject, verdict, draft.now) });
+          draft.put(id, { subject, verdict: withNextStage(subject, verdict, draft.now, awaitsLast) });
       }
     });
   }
@@ -150,7 +154,7 @@ export class Verdicts {
       for (const override of overrides) {
         draft.override(overrideName(override), override);
         const text = `override: ${overrideName(override)} is ${override.value}`;
-        draft.changes.timeline.push({ at, kind: "state", text });
+        draft.changes.timeline.push({ at: draft.date, kind: "state", text });
       }
       for (const entry of await draft.loadWatchers(values)) draft.judge(entry);
       return overrides;
@@ -167,7 +171,7 @@ export class Verdicts {
       const live = ended.filter(({ expiresAt }) => expiresAt > draft.now);
       for (const override of live) {
         draft.changes.timeline.push({
-          at: draft.now,
+          at: draft.date,
           kind: "state",
           text: `override ended: ${overrideName(override)}`,
         });

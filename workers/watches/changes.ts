@@ -2,8 +2,8 @@ import { type AutomationId, hasFinalizer, isReadable } from "../../domain/automa
 import { isEqual } from "../../domain/status/merge-patch.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
 import { carriesHold, fingerprintOf, type Target } from "../../domain/targets/target.ts";
+import type { Slots } from "../../infra/queues/slots.ts";
 import type { WorkerContext } from "../context.ts";
-import type { Slots } from "../targets/slots.ts";
 import { batched } from "./batch.ts";
 import { signalChanged } from "./due-targets.ts";
 

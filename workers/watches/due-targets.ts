@@ -8,7 +8,7 @@ import { inputsFor } from "../targets/situation.ts";
 
 /** Whether a target, or anyone with a say in it, has changed since its last pass. */
 export function isDue(
-  { targets, participants, settings }: WorkerContext,
+  { targets, participants, settings, clock }: WorkerContext,
   ref: TargetRef,
   outcome: Outcome | undefined,
   verdicts: ReadonlyMap<AutomationId, Verdict>,
@@ -19,7 +19,7 @@ export function isDue(
   if (!outcome) return parties.participants.length > 0 || (target !== undefined && carriesHold(target));
 
   if (outcome.inputs !== inputsFor(parties, settings)) return true;
-  if ((outcome.failure?.retryAt ?? Infinity) < Date.now()) return true;
+  if ((outcome.failure?.retryAt ?? Infinity) < clock.now()) return true;
   if (target) return fingerprintOf(target) !== outcome.seen?.fingerprint;
   // With no watch on it, only a pass can find drift.
   return targets.covers(ref) ? outcome.seen !== undefined : outcome.heldBy.length > 0 && !outcome.failure;

@@ -11,6 +11,7 @@ import { mergePatch } from "../../domain/status/merge-patch.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
 import { carriesHold } from "../../domain/targets/target.ts";
 import type { Verdict } from "../../domain/verdicts/verdict.ts";
+import { type Log, messageOf } from "../../infra/log.ts";
 import { describes } from "../participants.ts";
 import { gather, type Prefetched, type StatusContext } from "../statuses/gather.ts";
 import { type HandOn, hasPublishedFault, wantsFinalizer } from "../statuses/publish.ts";
@@ -21,18 +22,29 @@ import { autoscalerChanges, isDue } from "./due-targets.ts";
 const ITEMS_PER_TURN = 50;
 
 /** Makes sure that every Automation has a verdict, and every verdict an Automation. */
-export async function resyncVerdicts({ automations, ledger, verdicts }: StatusContext): Promise<void> {
+export async function resyncVerdicts({
+  automations,
+  ledger,
+  verdicts,
+  clock,
+  work,
+  log,
+}: StatusContext): Promise<void> {
   const stored = await ledger.verdicts();
-  await verdicts.register(
-    automations.readable().filter((each) => needsRegistration(each, stored.get(each.id))),
-  );
-  const overdue = [...stored].filter(([, { wakeAt = Infinity }]) => wakeAt < Date.now()).map(([id]) => id);
+  const unregistered = automations.readable().filter((each) => needsRegistration(each, stored.get(each.id)));
+  await verdicts.register(unregistered);
+  const overdue = [...stored].filter(([, { wakeAt = Infinity }]) => wakeAt < clock.now()).map(([id]) => id);
   if (overdue.length > 0) await verdicts.wake(overdue);
-  for (const [id, verdict] of stored) {
+  await work.stages.signal([...stored].flatMap(([id, { stage }]) => (stage ? id : [])));
+
+  // One that was deleted is not taken from a cache. Yet a restore of etcd may have brought it back.
+  const registered = await ledger.verdicts(unregistered.map(({ id }) => id));
+  const refused = unregistered.flatMap(({ id }) => (registered.has(id) ? [] : id));
+  const unaccounted = [...stored].flatMap(([id, { uid, generation }]) => {
     const cached = automations.get(id);
-    const unaccounted = !cached || cached.uid !== verdict.uid || cached.generation < verdict.generation;
-    if (unaccounted && automations.covers(id)) await verdicts.settleLive(id, verdict);
-  }
+    return (cached?.uid !== uid || cached.generation < generation) && automations.covers(id) ? id : [];
+  });
+  await inTurns([...refused, ...unaccounted], log, (id) => verdicts.settleLive(id, stored.get(id)));
 }
 
 /** The safety net under every signal: compares what is with what should be, and adds jobs only for the difference. */
@@ -47,7 +59,7 @@ export async function resyncWork(context: StatusContext, handOn: HandOn): Promis
   await context.guards.resync();
 
   const due: AutomationId[] = [];
-  await inTurns(automations.all(), async (automation) => {
+  await inTurns(automations.all(), context.log, async (automation) => {
     if (await isStatusDue(context, automation, verdicts.get(automation.id), { providers, outcomes })) {
       due.push(automation.id);
     }
@@ -68,12 +80,12 @@ async function dueTargets(
     ...outcomes.keys(),
     ...targets.all().flatMap((each) => (carriesHold(each) ? each.ref : [])),
   ]);
-  await inTurns(automations.readable(), (automation) => {
+  await inTurns(automations.readable(), context.log, (automation) => {
     for (const ref of targets.of(automation).keys()) refs.add(ref);
   });
   const recorded = await context.outcomes.recordedRefs();
   const due = recorded.filter((ref) => !refs.has(ref) && targets.covers(ref) && !targets.get(ref));
-  await inTurns(refs, (ref) => {
+  await inTurns(refs, context.log, (ref) => {
     if (isDue(context, ref, outcomes.get(ref), verdicts)) due.push(ref);
   });
   return due;
@@ -88,16 +100,24 @@ async function isStatusDue(
   if (automation.deleting) return hasFinalizer(automation);
   if (!isReadable(automation)) return !hasPublishedFault(automation);
   if (!describes(verdict, automation)) return false;
-  if (verdict.stage || hasFinalizer(automation) !== wantsFinalizer(context, automation)) return true;
+  if (hasFinalizer(automation) !== wantsFinalizer(context, automation)) return true;
   return (
     mergePatch(automation.status, buildStatus(await gather(context, automation, verdict, read))) !== undefined
   );
 }
 
-async function inTurns<T>(items: Iterable<T>, visit: (item: T) => void | Promise<void>): Promise<void> {
+/** Visits every item, even if some cannot be: one bad record must not take the net from under all the others. */
+async function inTurns<T>(items: Iterable<T>, log: Log, visit: (item: T) => unknown): Promise<void> {
+  const errors: string[] = [];
   let count = 0;
   for (const item of items) {
-    await visit(item);
+    try {
+      await visit(item);
+    } catch (error) {
+      errors.push(messageOf(error));
+    }
     if (++count % ITEMS_PER_TURN === 0) await setImmediate();
   }
+  if (errors.length > 0)
+    log.warn({ skipped: errors.length, error: errors[0] }, "a resync skipped some objects");
 }

@@ -5,7 +5,7 @@ import { connectRedis, eventually, startRedis } from "../../support/index.ts";
 test("a worker that hears of a drop late dates it by Redis's last answer", async () => {
   const redis = connectRedis((await startRedis()).url);
   const stopping = new AbortController();
-  const watch = new LossWatch(redis, stopping.signal);
+  const watch = new LossWatch(redis, { now: () => Date.now(), started: Promise.resolve() }, stopping.signal);
   await eventually(async () => (await redis.dbsize()) === 1);
   stopping.abort();
 

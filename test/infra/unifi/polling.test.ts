@@ -39,17 +39,19 @@ test.each([
 test("a wrong password is tried once a minute, and a corrected one at once", async () => {
   const file = `${scratchFolder()}/password`;
   writeFileSync(file, "wrong");
+  vi.useFakeTimers({ toFake: ["performance"] });
   const { fake, source } = await connectConsole({ ...BY_LOGIN, UNIFI_PASSWORD_FILE: file });
   const attempts = () => seen(fake).filter((request) => request.endsWith("/login")).length;
-  vi.useFakeTimers({ toFake: ["Date"] });
+
   for (let poll = 0; poll < 3; poll++) await expect(source.read()).rejects.toThrow("UNIFI_PASSWORD");
   expect(attempts()).toBe(1);
 
-  vi.setSystemTime(Date.now() + 60_000);
+  vi.advanceTimersByTime(60_000);
   await expect(source.read()).rejects.toThrow("UNIFI_PASSWORD");
   expect(attempts()).toBe(2);
 
   writeFileSync(file, fake.password);
+  vi.advanceTimersByTime(1_000);
   await expect.poll(() => source.read()).toMatchObject({ complete: true });
 });
 

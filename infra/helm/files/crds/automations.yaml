@@ -355,6 +355,9 @@ spec:
                       cordoned:
                         description: "For `kubernetes.cordon`. Default: true."
                         type: boolean
+                      onlyLower:
+                        description: "Never ask for more than the target's baseline. Default: true with a selector, false with a name."
+                        type: boolean
                       resize:
                         description: For `kubernetes.resize`.
                         type: object
@@ -686,6 +689,8 @@ spec:
                         message: kubernetes.restart needs a target of kind Deployment or StatefulSet
                       - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
                         message: stage is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
+                      - rule: "!has(self.onlyLower) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon']"
+                        message: onlyLower is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon
                       - rule: self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
                         message: selectors are only allowed on level actions; name the target
                   description: Held, or sent, when the condition holds.
@@ -838,6 +843,9 @@ spec:
                       cordoned:
                         description: "For `kubernetes.cordon`. Default: true."
                         type: boolean
+                      onlyLower:
+                        description: "Never ask for more than the target's baseline. Default: true with a selector, false with a name."
+                        type: boolean
                       resize:
                         description: For `kubernetes.resize`.
                         type: object
@@ -1169,6 +1177,8 @@ spec:
                         message: kubernetes.restart needs a target of kind Deployment or StatefulSet
                       - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
                         message: stage is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
+                      - rule: "!has(self.onlyLower) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon']"
+                        message: onlyLower is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon
                       - rule: self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
                         message: selectors are only allowed on level actions; name the target
                   x-kubernetes-validations:
@@ -1268,7 +1278,7 @@ spec:
                   required:
                     - matching
                 stage:
-                  description: "During a staged sequence: the highest stage that is held."
+                  description: "During a staged sequence: the highest stage that is held, or -1 for none."
                   type: object
                   properties:
                     holding:

@@ -1,19 +1,23 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Slots } from "../../../workers/targets/slots.ts";
+import { Slots } from "../../../infra/queues/slots.ts";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
 /** A pass that runs until it is told to end. */
-function pass(slots) {
+function pass(slots, options = {}) {
   const state = { started: false, slow: false, end: () => {} };
   const work = () =>
     new Promise((resolve) => {
       Object.assign(state, { started: true, end: resolve });
     });
-  slots.run(work, () => {
-    state.slow = true;
-  });
+  slots.run(
+    work,
+    () => {
+      state.slow = true;
+    },
+    options,
+  );
   return state;
 }
 
@@ -22,6 +26,7 @@ test("lesser work goes ahead once the last pass has ended, a waiting one include
   const [first, second] = [pass(slots), pass(slots)];
   const goesAhead = vi.fn();
   slots.standBack(60_000).then(goesAhead);
+  await vi.advanceTimersByTimeAsync(0);
   first.end();
   await vi.advanceTimersByTimeAsync(0);
   expect(goesAhead).not.toHaveBeenCalled();
@@ -47,4 +52,29 @@ test("a hung pass gives up its slot, and does not free it again when it ends", a
   hung.end();
   await vi.advanceTimersByTimeAsync(0);
   expect(last.started).toBe(false);
+});
+
+test("each group has its own slots, and an urgent job goes before the bulk", async () => {
+  const slots = new Slots(1);
+  const first = pass(slots, { group: "CronJob" });
+  const [bulk, urgent] = [false, true].map((urgent) => pass(slots, { group: "CronJob", urgent }));
+  const other = pass(slots, { group: "Deployment" });
+  await vi.advanceTimersByTimeAsync(0);
+  first.end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect([bulk.started, urgent.started, other.started]).toEqual([false, true, true]);
+});
+
+test("a group that hangs counts as stuck with its whole line, until it moves again", async () => {
+  const slots = new Slots(1);
+  const stuck = vi.fn();
+  slots.onStuck(stuck);
+  const passes = [pass(slots), pass(slots), pass(slots)];
+  await vi.advanceTimersByTimeAsync(999);
+  expect(stuck).toHaveBeenLastCalledWith(0);
+  await vi.advanceTimersByTimeAsync(1);
+  expect(stuck).toHaveBeenLastCalledWith(3);
+  passes[0].end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(stuck).toHaveBeenLastCalledWith(0);
 });

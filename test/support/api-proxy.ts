@@ -4,7 +4,9 @@ import { createServer } from "node:http";
 import { Agent, request } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { onCleanup, scratchFolder } from "../support/index.ts";
+import { sharedCluster } from "./cluster.ts";
+import { onCleanup, scratchFolder } from "./index.ts";
+import { type StackOptions, startStack } from "./stack.ts";
 
 const TARGET_WRITE = /\/(deployments|statefulsets|cronjobs)\/\w+/;
 
@@ -12,20 +14,33 @@ export interface ProxyOptions {
   /** Takes `resourceVersion` out of every write to a target, to show that the checker notices. */
   dropPrecondition?: boolean;
   onWrite?: (summary: string) => void;
+  onRequest?: (line: string) => void;
 }
 
 /** One worker's way to the real API server. It forwards everything, until a fault tells it otherwise. */
-export async function startApiProxy({ url, ca, token }, { dropPrecondition, onWrite }: ProxyOptions = {}) {
+export async function startApiProxy(
+  { url, ca, token },
+  { dropPrecondition, onWrite, onRequest }: ProxyOptions = {},
+) {
   const agent = new Agent({ ca, keepAlive: true });
   const watches = new Set<() => void>();
   let trap: (() => Promise<unknown>) | undefined;
   let cutOff = false;
   let writing = 0;
+  const faults = new Set<{ pattern: RegExp; answer: number | "hang"; hits: number; over: Promise<void> }>();
 
   async function forward(incoming, response) {
     const { method, url: path, headers } = incoming;
     let body = await text(incoming);
     if (cutOff) return response.destroy();
+    onRequest?.(`${method} ${path}`);
+    const fault = [...faults].find(({ pattern }) => pattern.test(`${method} ${path}`));
+    if (fault) {
+      fault.hits++;
+      if (fault.answer !== "hang") return response.writeHead(fault.answer).end("injected by the test");
+      // It never arrives, so that no write lands long after its sender has given up.
+      return fault.over.then(() => response.destroy());
+    }
     if (method === "PATCH") {
       writing++;
       response.on("close", () => writing--);
@@ -75,6 +90,26 @@ export async function startApiProxy({ url, ca, token }, { dropPrecondition, onWr
     silenceWatches() {
       for (const silence of watches) silence();
     },
+    /** Answers requests whose `METHOD path` matches with a status, or not at all, until `end` is called. */
+    fail(pattern: RegExp, answer: number | "hang") {
+      let finish = () => {};
+      const fault = {
+        pattern,
+        answer,
+        hits: 0,
+        over: new Promise<void>((resolve) => {
+          finish = resolve;
+        }),
+      };
+      faults.add(fault);
+      return {
+        hits: () => fault.hits,
+        end() {
+          faults.delete(fault);
+          finish();
+        },
+      };
+    },
     cutOff(isCutOff: boolean) {
       cutOff = isCutOff;
       if (isCutOff) server.closeAllConnections();
@@ -90,7 +125,9 @@ function summarize(path: string, body: string): string {
   const { metadata, spec, status } = JSON.parse(body);
   const { matching, transition, observedState, occurrences } = status ?? {};
   const owed = occurrences?.map(({ transition, levels, sends }) => [transition, levels, sends?.[0]?.begun]);
-  const change = status ? { matching, transition, observedState, owed } : { ...metadata, ...spec };
+  const change = status
+    ? { matching, transition, observedState, owed }
+    : { ...metadata, managedFields: undefined, ...spec };
   const summary = JSON.stringify(change).replaceAll("reactor.robbeverhelst.com/", "");
   return `${path.split("?")[0].split("/").slice(7).join("/")} ${summary}`;
 }
@@ -105,4 +142,13 @@ function writeKubeconfig(server: string): string {
   };
   writeFileSync(path, JSON.stringify(config));
   return path;
+}
+
+/** A stack whose processes reach the API server through one proxy. `requests` has each one's `METHOD path`. */
+export async function startProxiedStack({ env = {}, ...options }: StackOptions = {}) {
+  const requests: string[] = [];
+  const { access } = options.cluster ?? (await sharedCluster());
+  const proxy = await startApiProxy(access, { onRequest: (line) => requests.push(line) });
+  const stack = await startStack({ ...options, env: { KUBECONFIG: proxy.kubeconfig, ...env } });
+  return { ...stack, proxy, requests };
 }
