@@ -2,6 +2,14 @@ import { defineConfig } from "vitest/config";
 
 const homeAssistant = "test/homeassistant/**/*.test.ts";
 
+/** The tests that start no Redis, Kubernetes or other program's server. */
+const quick = [
+  "test/{domain,handlers}/**/*.test.ts",
+  "test/infra/{kubernetes,outbound,queues,settings}/*.test.ts",
+  "test/faults/checker.test.ts",
+  "test/releases/surface.test.ts",
+];
+
 export default defineConfig({
   test: {
     globalSetup: "test/support/vitest/global-setup.ts",
@@ -9,6 +17,7 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       { name: "main", include: ["test/**/*.test.ts"], exclude: [homeAssistant] },
+      { name: "quick", include: quick },
       { name: "homeassistant", include: [homeAssistant] },
     ].map((files) => ({
       test: {

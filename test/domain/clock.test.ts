@@ -1,0 +1,109 @@
+import { describe, expect, test } from "vitest";
+import { concluded, retryInstants } from "../../domain/actions/progress.ts";
+import { afterClaim, hasEnded, nextClaimedAt } from "../../domain/arbitration/hold.ts";
+import { nextBeat, UNSTEPPED, waitingSince, writtenBy } from "../../domain/clock.ts";
+import { withInstants } from "../../domain/reports/report.ts";
+import { nextHeld } from "../../domain/resize/records.ts";
+import { formatTime } from "../../domain/time.ts";
+
+const NOON = Date.parse("2026-01-05T12:00:00Z");
+const [SECOND, MINUTE, HOUR] = [1_000, 60_000, 3_600_000];
+const stored = { now: NOON, date: NOON, ...UNSTEPPED };
+const running = { now: NOON + SECOND, ...UNSTEPPED };
+const stepped = (offset) => ({ offset, steppedAt: NOON });
+
+test.each([
+  ["the first process takes the date", undefined, NOON, undefined, { now: NOON, offset: 0 }],
+  ["a running one goes on", stored, NOON + SECOND, running, { now: NOON + SECOND, offset: 0, steppedAt: 0 }],
+  [
+    "to it a jump forward is a step",
+    stored,
+    NOON + SECOND + HOUR,
+    running,
+    { now: NOON + SECOND, offset: HOUR },
+  ],
+  ["and so is a jump back", stored, NOON + SECOND - HOUR, running, { now: NOON + SECOND, offset: -HOUR }],
+  [
+    "one that is behind catches up",
+    { ...stored, now: NOON + HOUR, offset: -HOUR },
+    NOON + SECOND,
+    running,
+    { now: NOON + HOUR + SECOND, offset: -HOUR },
+  ],
+  [
+    "one that starts counts the time that all were down",
+    stored,
+    NOON + HOUR,
+    undefined,
+    { now: NOON + HOUR, offset: 0 },
+  ],
+  ["but never goes back", stored, NOON - HOUR, undefined, { now: NOON + SECOND, offset: -HOUR - SECOND }],
+  [
+    "an emptied Redis gets the running clock",
+    undefined,
+    NOON + HOUR,
+    { now: NOON, ...stepped(HOUR) },
+    { now: NOON, ...stepped(HOUR) },
+  ],
+])("%s", (_name, before, date, own, expected) => {
+  expect(nextBeat(before, date, own)).toMatchObject(expected);
+});
+
+describe("a date from the cluster, ten minutes after a step", () => {
+  const now = NOON + 10 * MINUTE;
+
+  test.each([
+    ["from before a step forward is taken as no older than the step", NOON - MINUTE, HOUR, NOON],
+    ["from before a step back likewise", NOON - MINUTE, -HOUR, NOON],
+    ["from after the step is exact", NOON + HOUR + MINUTE, HOUR, NOON + MINUTE],
+  ])("%s", (_name, date, offset, instant) => {
+    expect(writtenBy(date, now, stepped(offset))).toBe(instant);
+  });
+
+  test("starts a wait again rather than ending it or stretching it by hours", () => {
+    expect([HOUR, -HOUR].map((offset) => waitingSince(NOON - MINUTE, now, stepped(offset)))).toEqual([
+      NOON,
+      now,
+    ]);
+  });
+
+  test("neither ends nor puts off the retries of an edge action", () => {
+    const { retry } = concluded(
+      { type: "http.request" },
+      { unreached: true, attempts: 1 },
+      false,
+      NOON - SECOND,
+    );
+    for (const offset of [HOUR, -HOUR]) {
+      const { dueAt, until } = retryInstants(retry, now, stepped(offset));
+      expect(dueAt).toBeLessThanOrEqual(now);
+      expect(until).toBeGreaterThan(now);
+      expect(until).toBeLessThanOrEqual(now + 15 * MINUTE);
+    }
+  });
+});
+
+test("a sender's dates are compared with arrivals on one clock", () => {
+  const report = { sentAt: { door: NOON + HOUR }, units: [{ sentAt: NOON + HOUR }, {}] };
+  expect(withInstants(report, stepped(HOUR))).toEqual({
+    sentAt: { door: NOON },
+    units: [{ sentAt: NOON }, {}],
+  });
+});
+
+test("claims keep their order within a second, and across a step back", () => {
+  const first = afterClaim(undefined, formatTime(NOON));
+  expect(nextClaimedAt(first, NOON)).toBe(formatTime(NOON + SECOND));
+  expect(nextClaimedAt(first, NOON - HOUR)).toBe(formatTime(NOON - HOUR));
+
+  const second = afterClaim(first, formatTime(NOON - HOUR));
+  const ended = (date) => hasEnded(formatTime(date), second, NOON - HOUR + MINUTE);
+  expect([NOON, NOON - HOUR, NOON - HOUR + SECOND].map(ended)).toEqual([true, true, false]);
+});
+
+test("a resize that is dated ahead is dated again, so that no new pod looks older than it", () => {
+  const held = { cells: [], updatedAt: formatTime(NOON) };
+  expect([NOON + HOUR, NOON - HOUR].map((date) => nextHeld(held, [], date).updatedAt)).toEqual(
+    [NOON, NOON - HOUR].map(formatTime),
+  );
+});
