@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
-import { readFile, writeFile } from "node:fs/promises";
+import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ClusterAccess, Kube, kubeconfigFor } from "./kube.ts";
 import { freePort, LOOPBACK } from "./ports.ts";
@@ -69,8 +69,13 @@ export async function startCluster(options: ClusterOptions = {}) {
 
   try {
     const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
-    const etcd = await run("etcd", etcdFlags(file("etcd"), etcdUrl, await freePort()));
-    await etcd.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
+    const etcdArgs = etcdFlags(file("etcd"), etcdUrl, await freePort());
+    const runEtcd = async () => {
+      const server = await run("etcd", etcdArgs);
+      await server.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
+      return server;
+    };
+    let etcd = await runEtcd();
 
     const flags = await prepareApiServer(folder.path, { ...options, port, etcdUrl, token });
     let apiServer = await runApiServer(flags);
@@ -98,7 +103,24 @@ export async function startCluster(options: ClusterOptions = {}) {
           apiServer = await runApiServer(flags);
         },
       },
-      etcd: { freeze: () => etcd.signal("SIGSTOP"), thaw: () => etcd.signal("SIGCONT") },
+      etcd: {
+        freeze: () => etcd.signal("SIGSTOP"),
+        thaw: () => etcd.signal("SIGCONT"),
+        /** Copies its data as it is now, for `restore`. */
+        async backUp(): Promise<void> {
+          etcd.signal("SIGSTOP");
+          await rm(file("backup"), { recursive: true, force: true });
+          await cp(file("etcd"), file("backup"), { recursive: true }).finally(() => etcd.signal("SIGCONT"));
+        },
+        /** Starts the control plane again from that copy. Resource versions go back with it. */
+        async restore(): Promise<void> {
+          await Promise.all([apiServer.kill(), etcd.kill()]);
+          await rm(file("etcd"), { recursive: true });
+          await cp(file("backup"), file("etcd"), { recursive: true });
+          etcd = await runEtcd();
+          apiServer = await runApiServer(flags);
+        },
+      },
       stop,
     };
   } catch (error) {

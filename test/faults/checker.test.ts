@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { Checker } from "./checker.ts";
-import { Model } from "./model.ts";
+import { Model, WAIT_MS } from "./model.ts";
 import { seeded } from "./random.ts";
 import { targetDifferences } from "./reference.ts";
 
-const CLAIMED_AT = "2026-01-01T03:00:00Z";
+const CLAIMED_AT = new Date(Date.now() - 60_000).toISOString();
 const rule = { name: "shed", keys: ["flag"], levels: { web: 1 }, suspend: false };
 const free = { name: "web", level: 5, holders: [] };
 const held = { name: "web", level: 1, baseline: 5, claimedAt: CLAIMED_AT, holders: ["shed"] };
@@ -31,6 +31,8 @@ const create = (checker: Checker) => checker.edited(undefined, { ...rule, name: 
 const joinAndLeave = [see({ ...held, level: 0, holders: ["late", "shed"] }), see(held)];
 const send = (checker: Checker) => checker.sawSend("shed matching=true 7");
 
+const rebase = (checker: Checker) => checker.rebased("web", 7);
+const applied = see({ ...held, level: 7, mark: "owner" });
 const RISE = "no target rises under a claim";
 const BASELINE = "no baseline is ever wrong";
 
@@ -60,6 +62,27 @@ test.each([
   ["a release by one created after the world settled", [turnOff, settle, create, ...joinAndLeave], [RISE]],
   ["Reactor's own level as a baseline", [loseData, see({ ...held, baseline: 1 })], [BASELINE]],
   ["a baseline removed before the level is back", [turnOff, see({ ...free, level: 1 })], [BASELINE]],
+  [
+    "an owner's apply, and its level as the baseline",
+    [rebase, applied, see({ ...held, baseline: 7, mark: "owner" })],
+    [],
+  ],
+  [
+    "the old baseline after the new",
+    [rebase, applied, see({ ...held, baseline: 7, mark: "owner" }), see({ ...held, mark: "owner" })],
+    [BASELINE],
+  ],
+  [
+    "a copy that is put back and released",
+    [turnOff, see(free), see({ ...held, mark: "copy" }), see({ ...free, mark: "copy" })],
+    [],
+  ],
+  [
+    "a copy that is left down",
+    [turnOff, see(free), see({ ...held, mark: "copy" }), see({ ...free, level: 1, mark: "copy" })],
+    [BASELINE],
+  ],
+  ["a pod's own size lost", [(checker) => checker.sawPod({ name: "web", cpu: 100 })], [BASELINE]],
   ["a second send", [loseData, send, send], ["no unsafe occurrence is sent twice"]],
 ])("the checker judges %s", (_name, steps, violated) => {
   const { checker } = holding();
@@ -74,4 +97,16 @@ test("the reference tells a stranded target from one that was never shed", () =>
   model.turn("flag", false);
   expect(targetDifferences(model, free)).toEqual([]);
   expect(targetDifferences(model, held)).toMatchObject([{ rule: "no target stays down unclaimed" }]);
+});
+
+test.each([
+  [WAIT_MS / 2, ["no wait ends early"]],
+  [WAIT_MS, []],
+])("the checker judges a release %i ms into a wait", (elapsed, violated) => {
+  const { model, checker } = holding();
+  model.rules.set("shed", { ...rule, waits: true });
+  checker.settled();
+  checker.turnedOff("flag", 0);
+  checker.sawTarget(risen, { now: elapsed });
+  expect(checker.violations.map(({ rule }) => rule)).toEqual(violated);
 });

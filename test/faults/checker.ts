@@ -1,10 +1,14 @@
-import { describeSighting, type Model, type Rule, type Sighting } from "./model.ts";
+import { type Model, POD_CPU, type Rule, WAIT_MS } from "./model.ts";
 import type { Violation } from "./reference.ts";
+import { describeSighting, type PodSighting, type Sighting, trueTime } from "./sighting.ts";
 
 /** What has happened to one Automation's claim on one target since the world last settled. */
 interface Claim {
   rule: string;
   keys: string[];
+  waits: boolean;
+  /** When the first report that could end it was sent. */
+  firstEndedAt?: number;
   /** The highest level that its spec has asked for. */
   ceiling: number;
   /** Reports that turned one of its keys off, and that Reactor has not yet been seen to act on. */
@@ -18,21 +22,36 @@ interface Claim {
   withdrawn: boolean;
 }
 
+const CLOCK_SLACK_MS = 100;
+
+const shows = ({ holders, level }: Sighting, { rule, ceiling }: Claim) =>
+  holders.includes(rule) && level <= ceiling;
+const holdOf = ({ baseline, claimedAt }: Sighting) => `${baseline} ${claimedAt}`;
+
 /**
  * Judges every version of every target, and every send.
  *
  * Reactor may lag, so a claim that is let go is not compared with the present state. Each report that ends
  * it allows it to be let go once. When Redis has lost data, two more things excuse it: a report
  * of "off" that is no older than `claimed-at`, or that it was taken up after a loss that followed its end.
- * Nothing excuses a wrong baseline or a second send.
+ * Nothing excuses a wrong baseline. A second send is excused only when etcd and Redis both went back.
+ * A version that the soak wrote itself is not judged, and a claim that it shows may be let go once more.
  */
 export class Checker {
   readonly violations: Violation[] = [];
   readonly latest = new Map<string, Sighting>();
-  readonly counts = { versions: 0, holds: 0, endings: 0, excusedByLoss: 0, sends: 0 };
+  readonly pods = new Map<string, PodSighting>();
+  readonly counts = { versions: 0, holds: 0, endings: 0, excusedByLoss: 0, sends: 0, resizes: 0 };
   /** Redis may have lost data since the world last settled. */
   lossy = false;
+  /** Likewise, etcd has been restored. Set it before that is done. */
+  restored = false;
+  hasEverLostData = false;
   readonly #model: Model;
+  /** By target: baselines that its owner or a reversal has replaced, and that Reactor may still show. */
+  readonly #replaced = new Map<string, Set<number>>();
+  /** By target: the hold that a rollback has put on it, which is not Reactor's word. */
+  readonly #revived = new Map<string, string>();
   readonly #claims = new Map<string, Map<string, Claim>>();
   readonly #lastSaidOff = new Map<string, number>();
   readonly #heldSince = new Map<string, number>();
@@ -48,6 +67,8 @@ export class Checker {
   /** Every target and status agrees with the reference, so earlier endings, edits and losses are spent. */
   settled() {
     this.lossy = false;
+    this.restored = false;
+
     this.#events = [];
     for (const target of this.#model.targets.keys()) this.#claims.set(target, new Map());
     for (const rule of this.#model.rules.values()) this.#admit(rule);
@@ -64,10 +85,19 @@ export class Checker {
     }
   }
 
-  turnedOff(key: string) {
+  /** Call it before the target's owner sets a new level. */
+  rebased(name: string, baseline: number) {
+    const target = this.#model.targets.get(name);
+    if (target.baseline !== baseline)
+      this.#replaced.set(name, new Set(this.#replaced.get(name)).add(target.baseline));
+    target.baseline = baseline;
+  }
+
+  turnedOff(key: string, now = Date.now()) {
     this.#befall((claim) => {
       if (!claim.keys.includes(key)) return;
       claim.endings++;
+      claim.firstEndedAt ??= now;
       claim.interrupted = true;
     });
   }
@@ -75,6 +105,7 @@ export class Checker {
   /** Call it once the Redis that had the data accepts no more. */
   lostData() {
     this.lossy = true;
+    this.hasEverLostData = true;
     this.#befall((claim) => {
       if (claim.interrupted) claim.revivals++;
     });
@@ -85,24 +116,46 @@ export class Checker {
     this.#lastSaidOff.set(key, at);
   }
 
-  sawTarget(seen: Sighting, now = Date.now()) {
+  /** `restored`: this version is the first after a restore of etcd. */
+  sawTarget(seen: Sighting, { restored = false, now = Date.now() } = {}) {
     const before = this.latest.get(seen.name);
     this.latest.set(seen.name, seen);
     this.counts.versions++;
-    this.#checkBaseline(seen);
-    if (before)
-      for (const claim of this.#claims.get(seen.name).values()) this.#checkClaim(claim, before, seen);
+    const claims = [...this.#claims.get(seen.name).values()];
+    if (before && (restored || seen.mark !== before.mark)) {
+      if (holdOf(seen) !== holdOf(before)) this.#revived.set(seen.name, holdOf(seen));
+      for (const claim of claims)
+        if (shows(seen, claim) && (restored || !shows(before, claim))) this.#revive(claim);
+    } else {
+      this.#checkBaseline(seen);
+      if (before) for (const claim of claims) this.#checkClaim(claim, before, seen, now);
+    }
     if (seen.claimedAt !== undefined && seen.claimedAt !== before?.claimedAt) {
       this.counts.holds++;
       // Claims that follow each other within a second are dated ahead.
-      this.#heldSince.set(seen.name, Math.min(Date.parse(seen.claimedAt), now - (now % 1_000)));
+      this.#heldSince.set(
+        seen.name,
+        Math.min(trueTime(Date.parse(seen.claimedAt), now), now - (now % 1_000)),
+      );
     }
+  }
+
+  sawPod(seen: PodSighting) {
+    if (this.pods.get(seen.name)?.cpu !== seen.cpu && seen.cpu !== POD_CPU) this.counts.resizes++;
+    this.pods.set(seen.name, seen);
+    if ((seen.baseline ?? seen.cpu) === POD_CPU) return;
+    this.fail(
+      "no baseline is ever wrong",
+      [seen.name],
+      `the pod of ${seen.name} is at ${JSON.stringify(seen)}`,
+    );
   }
 
   /** A send's body names its Automation, its direction and the change that caused it. */
   sawSend(body: string) {
     this.counts.sends++;
-    if (this.#sent.has(body)) this.fail("no unsafe occurrence is sent twice", [body.split(" ")[0]], body);
+    if (this.#sent.has(body) && !(this.restored && this.lossy))
+      this.fail("no unsafe occurrence is sent twice", [body.split(" ")[0]], body);
     this.#sent.add(body);
   }
 
@@ -115,37 +168,61 @@ export class Checker {
     for (const claims of this.#claims.values()) claims.forEach(event);
   }
 
-  #admit({ name, keys, levels }: Rule) {
-    for (const [target, level] of Object.entries(levels)) {
-      const claims = this.#claims.get(target);
-      const known = claims.get(name) ?? this.#newClaim(name, keys, level);
+  #revive(claim: Claim) {
+    claim.endings++;
+    claim.interrupted = true;
+    claim.firstEndedAt = 0;
+  }
+
+  #admit(rule: Rule) {
+    const { name, keys, levels } = rule;
+    for (const target of Object.keys(levels)) {
+      const [claims, level] = [this.#claims.get(target), this.#model.claimOf(rule, target)];
+      const known = claims.get(name) ?? this.#newClaim(rule, level);
       claims.set(name, { ...known, keys, ceiling: Math.max(level, known.ceiling) });
     }
   }
 
   /** A new Automation is judged on stored state, which reports sent before it existed may not have reached. */
-  #newClaim(rule: string, keys: string[], ceiling: number) {
-    const claim = { rule, keys, ceiling, endings: 0, revivals: 0, withdrawn: false };
+  #newClaim({ name, keys, waits = false }: Rule, ceiling: number) {
+    const claim = { rule: name, keys, waits, ceiling, endings: 0, revivals: 0, withdrawn: false };
     for (const event of this.#events) event(claim);
     return claim;
   }
 
   #checkBaseline(seen: Sighting) {
-    const { baseline } = this.#model.targets.get(seen.name);
-    if ((seen.baseline ?? seen.level) === baseline && seen.level <= baseline) return;
-    const text = `${seen.name} had ${baseline}, and is at ${describeSighting(seen)}`;
-    this.fail("no baseline is ever wrong", [seen.name], text);
+    const { name, level } = seen;
+    const target = this.#model.targets.get(name);
+    if (seen.baseline !== undefined && holdOf(seen) === this.#revived.get(name)) return;
+    this.#revived.delete(name);
+    const shown = seen.baseline ?? level;
+    const allowed = [target.baseline, ...(this.#replaced.get(name) ?? [])];
+    if (!allowed.includes(shown) || level > Math.max(...allowed, target.reversal ?? 0)) {
+      const text = `${name} had ${allowed.join(" or ")}, and is at ${describeSighting(seen)}`;
+      this.fail("no baseline is ever wrong", [name], text);
+    }
+    // Once Reactor has shown the new one, it may not go back.
+    if (shown === target.baseline) this.#replaced.delete(name);
+    if (target.reversal && seen.baseline !== undefined && level !== seen.baseline)
+      this.rebased(name, target.reversal);
   }
 
-  #checkClaim(claim: Claim, before: Sighting, seen: Sighting) {
-    const [was, is] = [before, seen].map(
-      ({ holders, level }) => holders.includes(claim.rule) && level <= claim.ceiling,
-    );
+  #checkClaim(claim: Claim, before: Sighting, seen: Sighting, now: number) {
+    // A parked workload is at its baseline all along, which the check of that covers.
+    if (this.#model.targets.get(seen.name).baseline === 0) return;
+    const [was, is] = [shows(before, claim), shows(seen, claim)];
     if (is && !was) claim.revived = claim.revivals > 0;
     if (is || !was) return;
     this.counts.endings++;
     if (claim.withdrawn) return;
     const mayBeNewer = claim.keys.some((key) => this.#lastSaidOff.get(key) >= this.#heldSince.get(seen.name));
+    if (claim.waits && !this.lossy && now < claim.firstEndedAt + WAIT_MS - CLOCK_SLACK_MS) {
+      this.fail(
+        "no wait ends early",
+        [seen.name],
+        `${claim.rule} let ${seen.name} go after ${now - claim.firstEndedAt} ms`,
+      );
+    }
     if (claim.endings > 0) claim.endings--;
     else if (this.lossy && (mayBeNewer || claim.revived)) {
       this.counts.excusedByLoss++;

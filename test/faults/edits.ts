@@ -1,4 +1,4 @@
-import type { Rule } from "./model.ts";
+import { GROUPS, type Rule } from "./model.ts";
 import type { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
@@ -10,17 +10,17 @@ async function change({ model, checker, history, applyRule }: World, before: Rul
   history.note(`edited from ${JSON.stringify(before)} to ${JSON.stringify(changes)}`);
 }
 
-const anyRule = ({ model }: World, random: Random) => random.pick([...model.rules.values()]);
+const anyRule = ({ model }: World, random: Random) =>
+  random.pick([...model.rules.values()].filter(({ fixed }) => !fixed));
 
 /** Changes a level, moves it to another target, or changes the condition. */
 export function editRule(world: World, random: Random) {
   const { model } = world;
   const rule = anyRule(world, random);
   // A send is told from the next by its key's value, so a sender keeps its key.
-  if (!rule.sends && random.chance(0.3))
-    return change(world, rule, { keys: [random.pick([...model.keys.keys()])] });
+  if (!rule.sends && random.chance(0.3)) return change(world, rule, { keys: [random.pick(model.pushed)] });
   const [[first], ...rest] = Object.entries(rule.levels);
-  const target = random.chance(0.5) ? first : random.pick([...model.targets.keys()]);
+  const target = random.chance(0.5) ? first : random.pick(model.shared);
   return change(world, rule, {
     levels: Object.fromEntries([...rest, [target, model.levelFor(random, target)]]),
   });
@@ -50,13 +50,30 @@ export async function deleteRule(world: World, random: Random) {
   history.note(`created ${JSON.stringify(added)}`);
 }
 
+/** Moves a Deployment to another group, and so from one selector to another. */
+export async function relabel({ model, checker, history, kube, insist }: World, random: Random) {
+  const target = random.pick([...model.targets.values()].filter(({ group }) => group));
+  target.group = random.pick(GROUPS);
+  for (const rule of [...model.rules.values()].filter(({ selects }) => selects)) {
+    const after = { ...rule, levels: model.selectedBy(rule.selects) };
+    checker.edited(rule, after);
+    model.rules.set(rule.name, after);
+  }
+  await insist(() =>
+    kube.patch(`Deployment/${target.name}`, { metadata: { labels: { group: target.group } } }),
+  );
+  history.note(`${target.name} is now in the group ${target.group}`);
+}
+
 /** Between rounds, an owner scales a workload that nothing holds, so that an old baseline is a wrong one. */
 export async function rescale({ model, checker, kube, insist }: World, random: Random) {
   const free = [...model.targets.values()].filter(
-    ({ kind, name }) => kind !== "CronJob" && checker.latest.get(name).baseline === undefined,
+    ({ kind, name, baseline }) =>
+      kind !== "CronJob" && baseline > 0 && checker.latest.get(name).baseline === undefined,
   );
-  for (const target of random.shuffled(free).slice(0, 3)) {
-    target.baseline = random.between(3, 9);
-    await insist(() => kube.scale(`${target.kind}/${target.name}`, target.baseline));
+  for (const { kind, name } of random.shuffled(free).slice(0, 3)) {
+    const replicas = random.between(3, 9);
+    checker.rebased(name, replicas);
+    await insist(() => kube.scale(`${kind}/${name}`, replicas));
   }
 }

@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { deleteRule, editRule, suspendRule } from "./edits.ts";
+import { HOUR } from "../support/fake-clock.ts";
+import { eventually } from "../support/index.ts";
+import { deleteRule, editRule, relabel, suspendRule } from "./edits.ts";
+import { CANARY } from "./model.ts";
+import { applyDuringHold, pauseTarget, replaceWithOldCopy, rollOutUndo } from "./owners.ts";
 import type { Random } from "./random.ts";
+import { targetDifferences } from "./reference.ts";
 import { RETRY_BUDGET_MS, type World } from "./world.ts";
 
 /** A job's lock lasts five seconds, and a stalled job is found within two more. */
 const PAST_THE_LOCK_MS = 7_000;
 const WAIT_FOR_A_WRITE_MS = 1_000;
+const CANARY_MS = 45_000;
 
 type Victim = World["processes"][number];
 
@@ -13,7 +19,9 @@ export interface Fault {
   name: string;
   weight: number;
   /** What it needs to itself. Faults on different parts overlap. */
-  part: "worker" | "ingest" | "redis" | "api" | "network" | "admission" | "specs" | "everything";
+  part: "worker" | "ingest" | "redis" | "api" | "network" | "admission" | "specs" | "owner" | "everything";
+  /** Parts that it needs besides. */
+  also?: string[];
   /** Redis may lose reports that it had accepted. */
   lossy?: true;
   needsSentinel?: true;
@@ -60,6 +68,55 @@ async function during(begin: () => unknown, ms: number, end: () => unknown) {
   await end();
 }
 
+/** To one of three settings, hours apart. The clock of the third worker stays wrong in its own way. */
+function stepClock({ clock, history }: World, random: Random) {
+  const offset = random.pick([-2 * HOUR, 0, 3 * HOUR].filter((each) => each !== clock.offset));
+  history.headline(`the clock is stepped by ${(offset - clock.offset) / HOUR} hours`);
+  clock.step(offset - clock.offset);
+}
+
+/** While every request about CronJobs is answered like this, a Deployment must still be shed and restored. */
+async function breakCronJobs(world: World, answer: number | "hang", meanwhile = async () => {}) {
+  const { workers, reporter, checker } = world;
+  const faults = workers.map(({ proxy }) => proxy.fail(/\/cronjobs/, answer));
+  world.budgetsSpent = true;
+  await meanwhile();
+  for (const on of [true, false]) {
+    await reporter.report([CANARY], () => on);
+    await eventually(() => (checker.latest.get(CANARY).level === 0) === on, { timeout: CANARY_MS }).catch(
+      () =>
+        checker.fail(
+          "one kind that fails holds up no other",
+          [CANARY],
+          `it was not ${on ? "shed" : "restored"}`,
+        ),
+    );
+  }
+  for (const fault of faults) fault.end();
+}
+
+/** Specs and owners stand still meanwhile, so the model is still what the restored cluster asks for. */
+async function restoreEtcd(world: World, random: Random) {
+  const { cluster, checker, model, reporter, history } = world;
+  // A declared reversal that is undone with etcd may rightly end at either level, so those keys stay as they are.
+  const declaring = [...model.rules.values()].filter(({ name }) => name.startsWith("declares"));
+  reporter.still = declaring.flatMap(({ keys }) => keys);
+  await reporter.reportAll();
+  await eventually(
+    () =>
+      declaring.every(({ levels }) =>
+        Object.keys(levels).every((name) => targetDifferences(model, checker.latest.get(name)).length === 0),
+      ),
+    { timeout: CANARY_MS },
+  );
+  await cluster.etcd.backUp();
+  await sleep(random.between(1_000, 3_000));
+  checker.restored = true;
+  await world.rewatch(() => cluster.etcd.restore());
+  history.headline("etcd is restored");
+  reporter.still = [];
+}
+
 async function blackout(world: World, random: Random, from?: string) {
   const { cluster, redis, processes } = world;
   cluster.etcd.freeze();
@@ -69,6 +126,7 @@ async function blackout(world: World, random: Random, from?: string) {
     ...processes.map((each) => kill(world, each)),
   ]);
   if (from) world.checker.lostData();
+  if (random.chance(0.5)) stepClock(world, random);
   const starts = [
     async () => cluster.etcd.thaw(),
     () => cluster.apiServer.restart(),
@@ -209,6 +267,42 @@ export const FAULTS: Fault[] = [
       await blackout(world, random, from);
     },
   },
+  { name: "clock stepped", weight: 4, part: "redis", run: async (world, random) => stepClock(world, random) },
+  {
+    name: "etcd restored from a backup",
+    weight: 1,
+    part: "everything",
+    also: ["specs", "owner", "admission"],
+    run: restoreEtcd,
+  },
+  {
+    name: "one kind fails as the workers start",
+    weight: 1,
+    part: "everything",
+    also: ["admission"],
+    run: (world) =>
+      breakCronJobs(world, 500, async () => {
+        await Promise.all(world.workers.map((worker) => kill(world, worker).then(() => revive(worker))));
+      }),
+  },
+  {
+    name: "one kind hangs",
+    weight: 1.5,
+    part: "everything",
+    also: ["admission"],
+    run: (world) => breakCronJobs(world, "hang", () => sleep(2_000)),
+  },
+  { name: "owner applies during a hold", weight: 7, part: "owner", run: applyDuringHold },
+  {
+    name: "owner replaces with an old copy",
+    weight: 6,
+    part: "owner",
+    also: ["specs"],
+    run: replaceWithOldCopy,
+  },
+  { name: "owner undoes a rollout", weight: 6, part: "owner", also: ["redis"], run: rollOutUndo },
+  { name: "owner pauses a guarded workload", weight: 2, part: "owner", run: pauseTarget },
+  { name: "workload relabelled", weight: 5, part: "specs", run: relabel },
   { name: "Automation edited", weight: 14, part: "specs", run: editRule },
   { name: "Automation suspended or resumed", weight: 9, part: "specs", run: suspendRule },
   { name: "Automation deleted", weight: 9, part: "specs", run: deleteRule },

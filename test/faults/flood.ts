@@ -35,9 +35,13 @@ export async function flood(deliveries: number): Promise<string[]> {
   const redisMemory = async (field: string) =>
     Number((await redis.info("memory")).match(`${field}:(\\d+)`)[1]);
 
+  const countWaiting = async () =>
+    (await redis.llen("reactor:v1:state-changes:wait")) +
+    (await redis.zcard("reactor:v1:state-changes:prioritized"));
+
   async function cutThePower() {
     const from = performance.now();
-    const waiting = await redis.llen("reactor:v1:state-changes:wait");
+    const waiting = await countWaiting();
     await stack.report("nut", { ups: "on-battery" });
     await eventually(async () => (await stack.kube.replicas("web")) === 0, PATIENTLY);
     return `the power cut landed in ${((performance.now() - from) / 1_000).toFixed(1)} s, behind ${waiting} reports`;
@@ -65,7 +69,7 @@ export async function flood(deliveries: number): Promise<string[]> {
   for (let stage = 1; stage <= STAGES; stage++) {
     const from = performance.now();
     await Promise.all(Array.from({ length: CONNECTIONS }, () => sendUpTo((deliveries * stage) / STAGES)));
-    await eventually(async () => (await redis.llen("reactor:v1:state-changes:wait")) === 0, PATIENTLY);
+    await eventually(async () => (await countWaiting()) === 0, PATIENTLY);
     const seconds = Math.round((performance.now() - from) / 1_000);
     await sleep(1_000);
     sizes.push({

@@ -1,5 +1,6 @@
 import type { Model } from "./model.ts";
 import type { Violation } from "./reference.ts";
+import { trueTime } from "./sighting.ts";
 
 const LINES_SHOWN = 400;
 
@@ -31,14 +32,14 @@ export class History {
         const { time, msg, level, pid, hostname, ...fields } = JSON.parse(line);
         const isGeneral = level !== "info" && !fields.target && !fields.automation;
         const text = `${name} logs: ${msg} ${JSON.stringify(fields).slice(0, 200)}`;
-        this.#lines.push({ at: new Date(time).getTime(), text, always: isGeneral });
+        this.#lines.push({ at: trueTime(new Date(time).getTime()), text, always: isGeneral });
       }
     }
   }
 
   explain(model: Model, { about }: Violation): string {
-    const rules = [...model.rules.values()].filter(({ name, levels }) =>
-      about.some((each) => each === name || each in levels),
+    const rules = [...model.rules.values()].filter(({ name, levels, sizes = {} }) =>
+      about.some((each) => each === name || each in levels || each in sizes),
     );
     const names = rules.flatMap(({ name, keys, levels }) => [
       name,

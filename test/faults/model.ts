@@ -1,28 +1,51 @@
-import { automation, cronJob, deployment, statefulSet } from "../support/index.ts";
 import type { Random } from "./random.ts";
 
 // What the soak has asked for. Nothing here, or in the reference and the checker, imports Reactor's own rules.
 
 export const NAMESPACE = "soak";
 export const PROVIDER = "site";
+/** The one key that is polled, from a real upsd. It is on while the UPS is on battery. */
+export const UPS = "ups";
+/** A guarded rule's strategy lets no workload go below this. */
+export const FLOOR = 2;
+export const WAIT_MS = 2_000;
+/** The millicores that a pod asks for while nothing resizes it. */
+export const POD_CPU = 500;
+export const GROUPS = ["red", "green", "blue"];
+/** A key, a rule and a Deployment of this name are left to the faults that show that nothing else is held up. */
+export const CANARY = "canary";
 
 export interface Target {
   kind: "Deployment" | "StatefulSet" | "CronJob";
   name: string;
+  /** The level that it has when nothing holds it. Zero is a parked workload, which only selectors find. */
   baseline: number;
+  /** The label by which selectors find it. */
+  group?: string;
+  /** Only one rule names it, and declares this level for afterwards. */
+  reversal?: number;
 }
 
 export interface Rule {
   name: string;
   /** It matches while all of these are on. */
   keys: string[];
-  /** The level that it claims, by target name. */
+  /** The level that it asks for, by target name. */
   levels: Record<string, number>;
+  /** Its targets are not named, but are whatever is in this group. */
+  selects?: { group: string; level: number };
+  /** The millicores that it asks for, by the name of a StatefulSet whose pod it resizes. */
+  sizes?: Record<string, number>;
   suspend: boolean;
   /** It has a `for` and a `clearFor`. */
-  waits: boolean;
+  waits?: boolean;
   /** It sends a POST, which is not safe to repeat, on the way in and out. */
-  sends: boolean;
+  sends?: boolean;
+  /** Each of its targets is a stage of its own. */
+  staged?: boolean;
+  guarded?: boolean;
+  /** No fault edits or deletes it. */
+  fixed?: boolean;
 }
 
 /** Keys count their changes: positive is on. A gauge reports that number, so that a send can name its cause. */
@@ -31,41 +54,99 @@ export const isGauge = (key: string) => key.startsWith("gauge");
 export class Model {
   readonly targets = new Map<string, Target>();
   readonly rules = new Map<string, Rule>();
-  readonly keys = new Map<string, number>();
+  readonly keys = new Map<string, number>([
+    [UPS, -1],
+    [CANARY, -1],
+  ]);
+  /** The keys that the stream of webhooks turns. */
+  readonly pushed: string[] = [];
+  /** The targets that any rule may name. */
+  readonly shared: string[] = [];
   #created = 0;
 
   constructor(random: Random, size: { targets: number; automations: number }) {
     for (let index = 0; index < size.automations / 5; index++) {
-      this.keys.set(`${index % 2 ? "gauge" : "flag"}-${index}`, random.chance(0.4) ? 1 : -1);
+      this.pushed.push(`${index % 2 ? "gauge" : "flag"}-${index}`);
+      this.keys.set(this.pushed[index], random.chance(0.4) ? 1 : -1);
     }
     for (let index = 0; index < size.targets; index++) {
       const kind = index % 10 === 9 ? "CronJob" : index % 10 === 8 ? "StatefulSet" : "Deployment";
       const name = `t${String(index).padStart(2, "0")}`;
-      this.targets.set(name, { kind, name, baseline: kind === "CronJob" ? 1 : random.between(3, 9) });
+      const group = kind === "Deployment" && index % 4 === 0 ? random.pick(GROUPS) : undefined;
+      this.targets.set(name, { kind, name, group, baseline: kind === "CronJob" ? 1 : random.between(3, 9) });
+      this.shared.push(name);
     }
-    const names = [...this.targets.keys()];
-    for (let index = 0; index < size.automations; index++) this.addRule(random, names[index % names.length]);
+    for (let index = 0; index < size.automations; index++)
+      this.addRule(random, this.shared[index % size.targets]);
+    if (size.targets > 0) this.#addFixtures(random);
   }
 
-  addRule(random: Random, target = random.pick([...this.targets.keys()])): Rule {
-    const [key, second] = random.shuffled(this.keys.keys());
+  /** So that even a small world has each feature. */
+  #addFixtures(random: Random) {
+    const add = (name: string, rule: Partial<Rule>) =>
+      this.rules.set(name, {
+        name,
+        keys: [random.pick(this.pushed)],
+        levels: {},
+        suspend: false,
+        fixed: true,
+        ...rule,
+      });
+    const deployment = (name: string, more: Partial<Target>) =>
+      this.targets.set(name, { kind: "Deployment", name, baseline: 4, ...more });
+    deployment(CANARY, {});
+    add(CANARY, { keys: [CANARY], levels: { [CANARY]: 0 } });
+    add("polled", { keys: [UPS], levels: { [this.shared[1]]: 0, [this.shared[2]]: 1 }, staged: true });
+    for (const group of GROUPS) {
+      deployment(`parked-${group}`, { baseline: 0, group });
+      const selects = { group, level: random.between(1, 2) };
+      add(`selects-${group}`, { selects, levels: this.selectedBy(selects) });
+      deployment(`declared-${group}`, { reversal: random.between(5, 9) });
+      add(`declares-${group}`, { levels: { [`declared-${group}`]: 0 } });
+    }
+    for (const { name } of this.resizable()) {
+      for (const cpu of [100, 250]) add(`resizes-${name}-${cpu}`, { sizes: { [name]: cpu }, guarded: true });
+    }
+  }
+
+  addRule(random: Random, target = random.pick(this.shared)): Rule {
+    const [key, second] = random.chance(0.05) ? [UPS] : random.shuffled(this.pushed);
     const sends = isGauge(key) && random.chance(0.4);
-    const named = random.chance(0.4) ? [target, random.pick([...this.targets.keys()])] : [target];
+    const named = random.chance(0.4) ? [target, random.pick(this.shared)] : [target];
     const rule = {
       name: `a${String(this.#created++).padStart(3, "0")}`,
-      keys: !sends && random.chance(0.2) ? [key, second] : [key],
+      keys: second && !sends && random.chance(0.2) ? [key, second] : [key],
       levels: Object.fromEntries(named.map((name) => [name, this.levelFor(random, name)])),
       suspend: false,
-      waits: random.chance(0.1),
+      waits: random.chance(0.15),
       sends,
+      staged: random.chance(0.3),
+      guarded: random.chance(0.15),
     };
     this.rules.set(rule.name, rule);
     return rule;
   }
 
-  /** Always below any baseline, so that a level of Reactor's own is never mistaken for one. */
+  /** Each has one pod. */
+  resizable() {
+    return [...this.targets.values()].filter(({ kind }) => kind === "StatefulSet");
+  }
+
+  selectedBy({ group, level }: NonNullable<Rule["selects"]>) {
+    return Object.fromEntries(
+      [...this.targets.values()].flatMap((each) => (each.group === group ? [[each.name, level]] : [])),
+    );
+  }
+
+  /** Always below the baseline of a running workload, so that a level of Reactor's own is never mistaken for one. */
   levelFor(random: Random, target: string) {
     return this.targets.get(target).kind === "CronJob" ? 0 : random.between(0, 2);
+  }
+
+  /** The level at which a rule's claim counts. */
+  claimOf({ levels, guarded }: Rule, name: string) {
+    const { kind, baseline } = this.targets.get(name);
+    return Math.min(baseline, guarded && kind !== "CronJob" ? Math.max(levels[name], FLOOR) : levels[name]);
   }
 
   isOn(key: string) {
@@ -78,53 +159,7 @@ export class Model {
 
   valueOf(key: string) {
     if (isGauge(key)) return String(this.keys.get(key));
+    if (key === UPS) return this.isOn(key) ? "on-battery" : "online";
     return this.isOn(key) ? "on" : "off";
   }
 }
-
-export function targetManifest({ kind, name, baseline }: Target) {
-  return kind === "CronJob"
-    ? cronJob(name)
-    : { Deployment: deployment, StatefulSet: statefulSet }[kind](name, baseline);
-}
-
-export function ruleManifest(model: Model, rule: Rule, receiverUrl: string) {
-  const { name, keys, levels, suspend, waits, sends } = rule;
-  const [gauges, flags] = [keys.filter(isGauge), keys.filter((key) => !isGauge(key))];
-  const when = {
-    provider: PROVIDER,
-    ...(flags.length > 0 && { state: Object.fromEntries(flags.map((key) => [key, "on"])) }),
-    ...(gauges.length > 0 && { match: gauges.map((key) => ({ key, above: 0 })) }),
-    ...(waits && { for: "1s", clearFor: "1s" }),
-  };
-  const actions = Object.entries(levels).map(([name, replicas]) => {
-    const target = { kind: model.targets.get(name).kind, name };
-    return target.kind === "CronJob"
-      ? { type: "kubernetes.cronjob.suspend", target, suspended: true }
-      : { type: "kubernetes.scale", target, replicas };
-  });
-  const body = `${name} matching={{ .Matching }} {{ json .State }}`;
-  const post = sends ? [{ type: "http.request", request: { method: "POST", url: receiverUrl, body } }] : [];
-  return automation(name, { when, suspend, actions: [...actions, ...post], ...(sends && { onExit: post }) });
-}
-
-/** One version of a target, as the API server holds it. */
-export function sightingOf({ kind, metadata, spec }) {
-  const annotation = (name: string) => metadata.annotations?.[`reactor.robbeverhelst.com/${name}`];
-  const baseline = annotation("baseline-replicas") ?? annotation("baseline-suspend");
-  return {
-    name: metadata.name,
-    version: metadata.resourceVersion,
-    level: kind === "CronJob" ? Number(!spec.suspend) : spec.replicas,
-    baseline: baseline === undefined ? undefined : ({ true: 0, false: 1 }[baseline] ?? Number(baseline)),
-    claimedAt: annotation("claimed-at"),
-    holders: (annotation("claimed-by")?.split(",") ?? []).map((id: string) => id.split("/")[1]),
-  };
-}
-
-export type Sighting = ReturnType<typeof sightingOf>;
-
-export const describeSighting = ({ level, baseline, claimedAt, holders }: Sighting) =>
-  baseline === undefined && holders.length === 0
-    ? `level ${level}, not held`
-    : `level ${level}, baseline ${baseline}, held by ${holders.join()} since ${claimedAt}`;

@@ -17,8 +17,11 @@ async function ask(server: { url: string }, ...command: [string, ...(string | nu
 }
 
 /** A primary that Reactor finds through a real Sentinel, which sits still except during `failOver`. */
-export async function startRedisGroup({ sentinel: throughSentinel }: { sentinel: boolean }) {
-  let primary = await startRedis({ config: CONFIG });
+export async function startRedisGroup(
+  { sentinel: throughSentinel }: { sentinel: boolean },
+  env: NodeJS.ProcessEnv,
+) {
+  let primary = await startRedis({ config: CONFIG, env });
   const sentinel = await startRedis({
     args: ["--sentinel"],
     config: [
@@ -42,7 +45,7 @@ export async function startRedisGroup({ sentinel: throughSentinel }: { sentinel:
     /** Adds a replica, lets `strike` take the primary out, and waits until Sentinel has promoted the replica. */
     async failOver(strike: (primary: typeof sentinel) => unknown) {
       const old = primary;
-      const replica = await startRedis({ config: [...CONFIG, `replicaof 127.0.0.1 ${old.port}`] });
+      const replica = await startRedis({ config: [...CONFIG, `replicaof 127.0.0.1 ${old.port}`], env });
       await eventually(async () => (await ask(replica, "INFO")).includes("master_link_status:up"), patiently);
       await tell("RESET");
       await eventually(async () => (await tell("REPLICAS")).flat().includes("ok"), patiently);

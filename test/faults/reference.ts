@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { describeSighting, type Model, NAMESPACE, type Rule, type Sighting } from "./model.ts";
+import { type Model, NAMESPACE, POD_CPU, type Rule } from "./model.ts";
+import { describeSighting, type PodSighting, type Sighting } from "./sighting.ts";
 
 export interface Violation {
   rule: string;
@@ -16,7 +17,7 @@ export function fold(model: Model, target: string) {
     (rule) => target in rule.levels && !rule.suspend && matches(model, rule),
   );
   const { baseline } = model.targets.get(target);
-  const level = Math.min(baseline, ...claims.map(({ levels }) => levels[target]));
+  const level = Math.min(baseline, ...claims.map((rule) => model.claimOf(rule, target)));
   return { level, claims, holders: claims.map(({ name }) => name).sort() };
 }
 
@@ -33,14 +34,25 @@ export function targetDifferences(model: Model, seen: Sighting): Violation[] {
   return [{ rule, about: [seen.name], text: `${seen.name} is at ${describeSighting(seen)}, but ${wanted}` }];
 }
 
+export function podDifferences(model: Model, { name, cpu, baseline }: PodSighting): Violation[] {
+  const claims = [...model.rules.values()].flatMap(
+    (rule) => (!rule.suspend && matches(model, rule) && rule.sizes?.[name]) || [],
+  );
+  const wanted = Math.min(POD_CPU, ...claims);
+  if (cpu === wanted && (baseline !== undefined) === claims.length > 0) return [];
+  const text = `the pod of ${name} has ${cpu}m and the record ${baseline}, but should have ${wanted}m`;
+  return [{ rule: "every pod reaches the smallest size claimed, or its own", about: [name], text }];
+}
+
 function expectedStatus(model: Model, rule: Rule, generation: number) {
   const claiming = !rule.suspend && matches(model, rule);
   const targets = Object.keys(rule.levels)
     .sort()
     .map((name) => {
       const { level, claims } = fold(model, name);
-      const outvoted = claims.length > 0 && !(claiming && rule.levels[name] === level);
-      const winners = outvoted ? claims.filter(({ levels }) => levels[name] === level) : [];
+      const wanted = claiming ? model.claimOf(rule, name) : model.targets.get(name).baseline;
+      const outvoted = claims.length > 0 && wanted !== level;
+      const winners = outvoted ? claims.filter((each) => model.claimOf(each, name) === level) : [];
       const deferredBy = winners.map(({ name }) => `${NAMESPACE}/${name}`).sort();
       return { name, effective: claims.length > 0 ? level : undefined, deferredBy };
     });
@@ -68,7 +80,7 @@ function actualStatus({ spec, status = {} }) {
       .map(condition)
       .map((each) => `${each?.reason} at generation ${each?.observedGeneration}`),
     targets: spec.suspend ? undefined : targets,
-    unfinished: status.occurrences ?? status.pending,
+    unfinished: status.occurrences ?? status.pending ?? status.stage,
   };
 }
 
@@ -78,7 +90,10 @@ export function statusDifferences(model: Model, automation): Violation[] {
   const rule = model.rules.get(name);
   if (!rule) return [violation(`${name} was deleted, and is still there`)];
   const actual = actualStatus(automation);
+  // Of a resize, the pods are checked, and not how status words them.
+  const unchecked = rule.sizes ? ["targets", "conditions"] : [];
   return Object.entries(expectedStatus(model, rule, generation))
+    .filter(([field]) => !unchecked.includes(field))
     .filter(([field, expected]) => !isDeepStrictEqual(actual[field], expected))
     .map(([field, expected]) =>
       violation(`${name}: ${field} is ${JSON.stringify(actual[field])}, not ${JSON.stringify(expected)}`),

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Checker } from "./checker.ts";
 import type { History } from "./history.ts";
-import { type Model, PROVIDER } from "./model.ts";
+import { CANARY, type Model, PROVIDER, UPS } from "./model.ts";
 import type { Random } from "./random.ts";
 
 export const TOKEN = "soak-webhook-token";
 
 const BEAT_MS = 250;
+const POLL_IN_FLIGHT_MS = 1_000;
 const GIVE_UP_MS = 180_000;
 
 /** The one sender. Like a real one, it repeats a report until an ingest accepts it, and only then goes on. */
@@ -14,8 +15,17 @@ export class Reporter {
   accepted = 0;
   /** While this is set, the stream turns no key on. */
   calm = false;
-  readonly #world: { model: Model; checker: Checker; history: History; ingests: { ingestUrl: string }[] };
+  /** The stream does not turn these keys. */
+  still: string[] = [];
+  readonly #world: {
+    model: Model;
+    checker: Checker;
+    history: History;
+    ingests: { ingestUrl: string }[];
+    nut;
+  };
   #last: Promise<unknown> = Promise.resolve();
+  #lastSwitch: Promise<unknown> = Promise.resolve();
   #tries = 0;
 
   constructor(world) {
@@ -29,17 +39,43 @@ export class Reporter {
   }
 
   reportAll(turn?: (key: string) => boolean) {
-    return this.report([...this.#world.model.keys.keys()], turn);
+    const pushed = this.report([...this.#world.model.pushed, CANARY], turn);
+    return Promise.all([pushed, turn && this.#switchUps(() => turn(UPS))]);
   }
 
   /** A few reports a second until the signal aborts. Most concern one key, and three in four change nothing. */
   async stream(random: Random, signal: AbortSignal) {
     while (!signal.aborted) {
-      const keys = random.shuffled(this.#world.model.keys.keys()).slice(0, random.chance(0.1) ? 4 : 1);
-      const turn = () => random.chance(0.4) && !this.calm;
+      const keys = random.shuffled(this.#world.model.pushed).slice(0, random.chance(0.1) ? 4 : 1);
+      const turn = (key: string) =>
+        this.still.includes(key) ? this.#world.model.isOn(key) : random.chance(0.4) && !this.calm;
       await this.report(keys, random.chance(0.5) ? turn : undefined);
       await sleep(BEAT_MS);
     }
+  }
+
+  /** The polled provider's part of the stream: the mains fails or returns every few seconds. */
+  async flicker(random: Random, signal: AbortSignal) {
+    while (!signal.aborted) {
+      await this.#switchUps(() => random.chance(0.5) && !this.calm);
+      await sleep(random.between(1_000, 4_000), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #switchUps(isOn: () => boolean) {
+    const { model, checker, history, nut } = this.#world;
+    this.#lastSwitch = this.#lastSwitch.then(async () => {
+      const on = isOn();
+      if (on === model.isOn(UPS)) return;
+      if (!on) checker.turnedOff(UPS);
+      // Every poll says so again, until the next switch.
+      checker.saidOff(UPS, Infinity);
+      model.turn(UPS, on);
+      await nut.set("rack", { "ups.status": on ? "OB" : "OL" });
+      if (on) checker.saidOff(UPS, Date.now() + POLL_IN_FLIGHT_MS);
+      history.note(`upsd serves ${UPS}=${model.valueOf(UPS)}`);
+    });
+    return this.#lastSwitch;
   }
 
   async #send(keys: string[], turn?: (key: string) => boolean) {

@@ -1,22 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sightingOf } from "./model.ts";
-import { statusDifferences, targetDifferences, type Violation } from "./reference.ts";
-import { TARGET_KINDS } from "./target-watch.ts";
+import { podDifferences, statusDifferences, targetDifferences, type Violation } from "./reference.ts";
+import { sightingOf } from "./sighting.ts";
 import type { World } from "./world.ts";
 
 const LOOK_MS = 250;
 
 const COUNT_JOBS = `
   local jobs = redis.call('ZCARD', 'reactor:v1:state-changes:delayed')
-  for _, queue in ipairs({'state-changes', 'targets'}) do
+  for _, queue in ipairs({'state-changes', 'targets', 'resizes'}) do
     for _, list in ipairs({':wait', ':active'}) do jobs = jobs + redis.call('LLEN', 'reactor:v1:' .. queue .. list) end
+    jobs = jobs + redis.call('ZCARD', 'reactor:v1:' .. queue .. ':prioritized')
   end
   return jobs`;
 
 const unsettled = (text: string): Violation[] => [{ rule: "work comes to an end", about: [], text }];
 
 async function differences({ model, checker, kube, redis, workers, processes }: World, thorough: boolean) {
-  const targets = [...checker.latest.values()].flatMap((seen) => targetDifferences(model, seen));
+  const targets = [
+    ...[...checker.latest.values()].flatMap((seen) => targetDifferences(model, seen)),
+    ...[...checker.pods.values()].flatMap((seen) => podDifferences(model, seen)),
+  ];
   if (targets.length > 0 && !thorough) return targets;
 
   const automations = await kube.list("Automation");
@@ -29,7 +32,7 @@ async function differences({ model, checker, kube, redis, workers, processes }: 
   for (const { name, adminUrl } of processes) {
     if (!(await fetch(`${adminUrl}/readyz`)).ok) return unsettled(`${name} is not ready`);
   }
-  const live = (await Promise.all(Object.keys(TARGET_KINDS).map((kind) => kube.list(kind))))
+  const live = (await Promise.all(["Deployment", "StatefulSet", "CronJob"].map((kind) => kube.list(kind))))
     .flat()
     .map(sightingOf);
   const behind = live.find(({ name, version }) => checker.latest.get(name).version !== version);

@@ -45,11 +45,12 @@ async function strike(world: World, random: Random, faults: Fault[]) {
     const own = random.fork();
     const victim = own.pick(fault.part === "ingest" ? ingests : workers);
     const isPersonal = ["worker", "ingest", "network"].includes(fault.part);
-    const parts = {
+    const ownParts = {
       worker: [victim.name],
       ingest: [victim.name],
       everything: ["redis", "api", ...processes.map(({ name }) => name)],
     }[fault.part] ?? [fault.part];
+    const parts = [...ownParts, ...(fault.also ?? [])];
     const title = isPersonal ? `${fault.name} (${victim.name})` : fault.name;
     const done = Promise.all([sleep(place * FAULT_GAP_MS), ...parts.map((part) => busy.get(part))]).then(
       async () => {
@@ -67,15 +68,25 @@ async function strike(world: World, random: Random, faults: Fault[]) {
   await Promise.all(running);
 }
 
+/** A claim on a failing kind rightly spends its attempts and then waits, so this is what its operator would do. */
+async function retryFailedClaims(world: World) {
+  await world.insist(
+    async () => (await fetch(`${world.workers[0].adminUrl}/api/retry`, { method: "POST", body: "{}" })).ok,
+  );
+  world.budgetsSpent = false;
+}
+
 async function playRound(world: World, random: Random, faults: Fault[]) {
   const { reporter, checker, history } = world;
   const over = new AbortController();
   await Promise.all([
     reporter.stream(random.fork(), over.signal),
+    reporter.flicker(random.fork(), over.signal),
     strike(world, random, faults).finally(() => over.abort()),
   ]);
   history.headline("the faults are over");
   if (checker.lossy) await reporter.reportAll();
+  if (world.budgetsSpent) await retryFailedClaims(world);
   const from = performance.now();
   await settle(world, SETTLE_MS);
   return (performance.now() - from) / 1_000;
@@ -108,6 +119,7 @@ export async function soak(options: SoakOptions) {
     history.nextRound();
     history.headline(`round ${index + 1} begins`);
     checker.settled();
+    world.touched.clear();
     await rescale(world, own.fork());
     const seconds = await playRound(world, own, faults).catch((error) => {
       checker.fail("every fault can be undone", [], error.stack);

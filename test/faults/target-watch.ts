@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { onCleanup, type TestKube } from "../support/index.ts";
 import { NAMESPACE } from "./model.ts";
 
-export const TARGET_KINDS = {
+const WATCHED = {
+  Pod: `/api/v1/namespaces/${NAMESPACE}/pods`,
   Deployment: `/apis/apps/v1/namespaces/${NAMESPACE}/deployments`,
   StatefulSet: `/apis/apps/v1/namespaces/${NAMESPACE}/statefulsets`,
   CronJob: `/apis/batch/v1/namespaces/${NAMESPACE}/cronjobs`,
@@ -12,12 +13,12 @@ export const TARGET_KINDS = {
 
 /** With no cache for these kinds a watch resumes from etcd's history, so it misses nothing across a restart. */
 export const GAPLESS_WATCH_FLAG =
-  "--watch-cache-sizes=deployments.apps#0,statefulsets.apps#0,cronjobs.batch#0";
+  "--watch-cache-sizes=deployments.apps#0,statefulsets.apps#0,cronjobs.batch#0,pods#0";
 
-/** Hands over every version of every target, in order. */
+/** Hands over every version of every target and pod, in order, until the function that it gives is called. */
 export async function watchTargets(
   kube: TestKube,
-  onVersion: (object) => void,
+  onVersion: (object, isFirst?: boolean) => void,
   onGap: (why: string) => void,
 ) {
   const { url, ca, token } = kube.access;
@@ -25,9 +26,9 @@ export async function watchTargets(
   const { signal } = stopping;
   onCleanup(() => stopping.abort());
 
-  for (const [kind, path] of Object.entries(TARGET_KINDS)) {
+  for (const [kind, path] of Object.entries(WATCHED)) {
     const list = await kube.request("GET", path);
-    for (const item of list.items) onVersion({ kind, ...item });
+    for (const item of list.items) onVersion({ kind, ...item }, true);
     let version = list.metadata.resourceVersion;
 
     async function follow() {
@@ -54,4 +55,5 @@ export async function watchTargets(
       }
     })();
   }
+  return () => stopping.abort();
 }

@@ -1,27 +1,26 @@
 import { startReactor } from "../../infra/sandbox/reactor.ts";
 import { startApiProxy } from "../support/api-proxy.ts";
+import { fakeClock, HOUR } from "../support/fake-clock.ts";
 import { eventually, onCleanup, PROGRAM, scratchFolder, startCluster } from "../support/index.ts";
+import { startKubelet } from "../support/kubelet.ts";
+import { startNut } from "../support/nut.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startAdmission } from "./admission.ts";
 import { Checker } from "./checker.ts";
 import { History } from "./history.ts";
-import {
-  describeSighting,
-  Model,
-  NAMESPACE,
-  type Rule,
-  ruleManifest,
-  sightingOf,
-  targetManifest,
-} from "./model.ts";
+import { GUARD, podOf, ruleManifest, targetManifest } from "./manifests.ts";
+import { Model, NAMESPACE, type Rule } from "./model.ts";
 import type { Random } from "./random.ts";
 import { startRedisGroup } from "./redis-group.ts";
 import { Reporter, TOKEN } from "./reporter.ts";
+import { describeSighting, podSightingOf, sightingOf } from "./sighting.ts";
 import { GAPLESS_WATCH_FLAG, watchTargets } from "./target-watch.ts";
 
 /** Five attempts take 0.1 + 0.2 + 0.4 + 0.8 s with these settings. */
 export const RETRY_BUDGET_MS = 1_500;
+const COPIES_KEPT = 20;
 const SHORT_WAITS = {
+  NUT_POLL_INTERVAL: "500ms",
   REACTOR_RETRY_BASE: "100ms",
   REACTOR_RESYNC_INTERVAL: "2s",
   REACTOR_RELEASE_RETRY_INTERVAL: "2s",
@@ -41,9 +40,11 @@ export async function startWorld(random: Random, options: WorldOptions) {
   const model = new Model(random, options);
   const checker = new Checker(model);
   const history = new History();
-  const [cluster, redis] = await Promise.all([
+  const clock = fakeClock(0, { lazily: true });
+  const [cluster, redis, nut] = await Promise.all([
     startCluster({ flags: [GAPLESS_WATCH_FLAG] }),
-    startRedisGroup(options),
+    startRedisGroup(options, clock.env),
+    startNut(),
   ]);
   const kube = await cluster.namespace(NAMESPACE);
   const admission = await startAdmission(kube);
@@ -60,21 +61,47 @@ export async function startWorld(random: Random, options: WorldOptions) {
   const insist = (call: () => Promise<unknown>) => eventually(call, { timeout: 180_000, interval: 200 });
   const applyRule = (rule: Rule) =>
     insist(() => kube.apply(JSON.stringify(ruleManifest(model, rule, receiver.url))));
-  await kube.createAll(...[...model.targets.values()].map(targetManifest));
+  await startKubelet(kube);
+  const created = await kube.createAll(GUARD, ...[...model.targets.values()].map(targetManifest));
+  await kube.createAll(...created.filter(({ kind }) => kind === "StatefulSet").map(podOf));
   for (const rule of model.rules.values()) await applyRule(rule);
-  await watchTargets(
-    kube,
-    (object) => {
-      const seen = sightingOf(object);
-      history.note(`${seen.name} at version ${seen.version}: ${describeSighting(seen)}`);
-      checker.sawTarget(seen);
-    },
-    (why) => checker.fail("the checker sees every version", [], why),
-  );
+
+  /** Each target's latest versions, for an owner to bring back. */
+  const copies = new Map<string, object[]>();
+  function see(object, restored: boolean) {
+    if (object.kind === "Pod") {
+      const pod = podSightingOf(object);
+      history.note(`the pod of ${pod.name}: ${pod.cpu}m, recorded ${pod.baseline}`);
+      return checker.sawPod(pod);
+    }
+    const seen = sightingOf(object);
+    history.note(`${seen.name} at version ${seen.version}: ${describeSighting(seen)}`);
+    const isReactors = seen.mark === checker.latest.get(seen.name)?.mark;
+    if (isReactors) copies.set(seen.name, [...(copies.get(seen.name) ?? []), object].slice(-COPIES_KEPT));
+    checker.sawTarget(seen, { restored });
+  }
+  const watch = (restored: boolean) =>
+    watchTargets(
+      kube,
+      (object, isFirst = false) => see(object, restored && isFirst),
+      (why) => checker.fail("the checker sees every version", [], why),
+    );
+  let stopWatching = await watch(false);
+
+  /** Around a restore of etcd, which ends its history. The workers are kept away until the watch is back. */
+  async function rewatch(restore: () => Promise<void>) {
+    for (const { proxy } of workers) proxy.cutOff(true);
+    stopWatching();
+    await restore();
+    stopWatching = await watch(true);
+    for (const { proxy } of workers) proxy.cutOff(false);
+  }
 
   const env = {
     ...redis.env,
     ...SHORT_WAITS,
+    NUT_SERVERS: nut.server,
+    REACTOR_RESIZE: "true",
     HOME: scratchFolder(),
     NODE_OPTIONS: "--max-old-space-size=256",
     LOG_FORMAT: "json",
@@ -89,7 +116,11 @@ export async function startWorld(random: Random, options: WorldOptions) {
     const reactor = await startReactor({
       program: PROGRAM,
       role,
-      env: { ...env, KUBECONFIG: proxy?.kubeconfig },
+      env: {
+        ...env,
+        ...(name === "worker-3" ? fakeClock(-5 * HOUR, { lazily: true }) : clock).env,
+        KUBECONFIG: proxy?.kubeconfig,
+      },
     });
     onCleanup(() => reactor.kill());
     return { ...reactor, name, proxy };
@@ -99,7 +130,7 @@ export async function startWorld(random: Random, options: WorldOptions) {
     Promise.all([1, 2].map((number) => start("ingest", number))),
   ]);
 
-  const reporter = new Reporter({ model, checker, history, ingests });
+  const reporter = new Reporter({ model, checker, history, ingests, nut });
   const processes = [...workers, ...ingests];
   return {
     model,
@@ -115,5 +146,12 @@ export async function startWorld(random: Random, options: WorldOptions) {
     processes,
     insist,
     applyRule,
+    clock,
+    copies,
+    rewatch,
+    /** The workloads that their owners have written in this round. */
+    touched: new Set<string>(),
+    /** A fault may have used up the attempts of some claims. */
+    budgetsSpent: false,
   };
 }

@@ -50,11 +50,13 @@ describe.concurrent("a stage", () => {
     "keeps its timeout when listing its pods answers %s",
     async (answer, { expect }) => {
       const name = `unlisted-${answer}`;
-      const { kube, lab, levels } = await twoStages(name, { stageTimeoutSeconds: 2 });
+      const { kube, lab, levels } = await twoStages(name, { stageTimeoutSeconds: 8 });
       stack.proxy.fail(new RegExp(`^GET .*/${name}/pods`), answer);
       await lab.begin();
       await expect.poll(levels).toEqual([0, 0]);
-      await expect.poll(() => kube.events(name, "StageTimedOut")).toHaveLength(1);
+      await expect
+        .poll(() => kube.events(name, "StageTimedOut"))
+        .toMatchObject([{ note: expect.stringContaining("(the API server") }]);
     },
   );
 

@@ -116,12 +116,12 @@ describe.concurrent("after the outage", () => {
     return { ...copy, metadata: { name, annotations: copy.metadata.annotations } };
   }
 
-  test.for([["replace"], ["apply"], ["apply", "--server-side", "--force-conflicts"]])(
-    "a copy of the held workload, put back by kubectl %s %s, returns to its baseline",
+  test.for(["replace", "apply", "apply --server-side --force-conflicts"])(
+    "a copy of the held workload, put back by kubectl %s, returns to its baseline",
     async (command, { expect }) => {
-      const name = `copy-${command.length}${command[0]}`;
+      const name = `copy-${command.length}`;
       const input = JSON.stringify(await backUp(name));
-      await eventually(() => stack.kube.kubectl([...command, "-f", "-"], { input }));
+      await eventually(() => stack.kube.kubectl([...command.split(" "), "-f", "-"], { input }));
       expect(await released(stack.kube, name)).toBe(BASELINE);
     },
   );

@@ -1,0 +1,91 @@
+import { automation, cronJob, deployment, statefulSet } from "../support/fixtures.ts";
+import { resizeTo, strategy } from "../support/resize.ts";
+import {
+  FLOOR,
+  isGauge,
+  type Model,
+  POD_CPU,
+  PROVIDER,
+  type Rule,
+  type Target,
+  UPS,
+  WAIT_MS,
+} from "./model.ts";
+
+// One pod stands for all the replicas of a StatefulSet, so the others must not count as unavailable.
+export const GUARD = strategy("guard", {
+  enablement: { replicas: { floor: FLOOR } },
+  safetyChecks: { respectWorkloadMaxUnavailable: false },
+});
+
+export function targetManifest({ kind, name, baseline, group }: Target) {
+  if (kind === "CronJob") return cronJob(name);
+  const workload = { Deployment: deployment, StatefulSet: statefulSet }[kind](name, baseline, {
+    labels: { group },
+  });
+  workload.spec.template.spec.containers[0].resources = { requests: { cpu: `${POD_CPU}m` } };
+  return workload;
+}
+
+/** No controller runs, so this pod stays whatever becomes of its StatefulSet's count. */
+export function podOf({ apiVersion, kind, metadata: { name, uid }, spec: { template } }) {
+  const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { ...template.metadata, name: `${name}-0`, ownerReferences },
+    spec: template.spec,
+  };
+}
+
+function conditionOf({ keys, waits }: Rule) {
+  const [gauges, flags] = [keys.filter(isGauge), keys.filter((key) => !isGauge(key))];
+  const pushed = {
+    provider: PROVIDER,
+    ...(flags.length > 0 && { state: Object.fromEntries(flags.map((key) => [key, "on"])) }),
+    ...(gauges.length > 0 && { match: gauges.map((key) => ({ key, above: 0 })) }),
+  };
+  return {
+    ...(keys.includes(UPS) ? { provider: "nut", state: { ups: "on-battery" } } : pushed),
+    ...(waits && { for: `${WAIT_MS}ms`, clearFor: `${WAIT_MS}ms` }),
+  };
+}
+
+function levelActions(model: Model, { levels, selects, sizes = {}, staged }: Rule) {
+  if (selects) {
+    const target = { kind: "Deployment", selector: { matchLabels: { group: selects.group } } };
+    return [{ type: "kubernetes.scale", target, replicas: selects.level }];
+  }
+  const scales = Object.entries(levels).map(([name, replicas], place) => {
+    const common = {
+      target: { kind: model.targets.get(name).kind, name },
+      stage: staged ? place : undefined,
+    };
+    return common.target.kind === "CronJob"
+      ? { ...common, type: "kubernetes.cronjob.suspend", suspended: true }
+      : { ...common, type: "kubernetes.scale", replicas };
+  });
+  const resizes = Object.entries(sizes).map(([name, cpu]) =>
+    resizeTo({ kind: "StatefulSet", name }, { requests: { cpu: `${cpu}m` } }),
+  );
+  return [...scales, ...resizes];
+}
+
+export function ruleManifest(model: Model, rule: Rule, receiverUrl: string) {
+  const { name, levels, suspend, sends, guarded } = rule;
+  const body = `${name} matching={{ .Matching }} {{ json .State }}`;
+  const post = sends ? [{ type: "http.request", request: { method: "POST", url: receiverUrl, body } }] : [];
+  const reversals = Object.keys(levels).flatMap((each) => {
+    const { kind, reversal } = model.targets.get(each);
+    return reversal ? { type: "kubernetes.scale", target: { kind, name: each }, replicas: reversal } : [];
+  });
+  return automation(name, {
+    when: conditionOf(rule),
+    suspend,
+    actions: [...levelActions(model, rule), ...post],
+    onExit: [...reversals, ...post],
+    // No controller reports on a workload, so most stages end by this.
+    stageTimeoutSeconds: 1,
+    ...(guarded && { strategyRef: { name: GUARD.metadata.name } }),
+  });
+}

@@ -1,0 +1,44 @@
+/** The soak changes this annotation with each write of its own, which tells those from Reactor's. */
+export const MARK = "soak.example/write";
+export const PREFIX = "reactor.robbeverhelst.com/";
+
+const HOUR_MS = 3_600_000;
+
+/** Clocks are stepped by whole hours, so the true time of something recent is the nearest that fits. */
+export const trueTime = (time: number, now = Date.now()) =>
+  time + Math.round((now - time) / HOUR_MS) * HOUR_MS;
+
+/** One version of a target, as the API server holds it. */
+export function sightingOf({ kind, metadata, spec }) {
+  const annotation = (name: string) => metadata.annotations?.[PREFIX + name];
+  const baseline = annotation("baseline-replicas") ?? annotation("baseline-suspend");
+  return {
+    name: metadata.name,
+    version: metadata.resourceVersion,
+    mark: metadata.annotations?.[MARK],
+    level: kind === "CronJob" ? Number(!spec.suspend) : spec.replicas,
+    baseline: baseline === undefined ? undefined : ({ true: 0, false: 1 }[baseline] ?? Number(baseline)),
+    claimedAt: annotation("claimed-at"),
+    holders: (annotation("claimed-by")?.split(",") ?? []).map((id: string) => id.split("/")[1]),
+  };
+}
+
+export type Sighting = ReturnType<typeof sightingOf>;
+
+export const describeSighting = ({ level, baseline, claimedAt, holders }: Sighting) =>
+  baseline === undefined && holders.length === 0
+    ? `level ${level}, not held`
+    : `level ${level}, baseline ${baseline}, held by ${holders.join()} since ${claimedAt}`;
+
+/** One version of a pod: its workload's name, its millicores, and those that it is recorded to have had. */
+export function podSightingOf({ metadata, spec }) {
+  const recorded = JSON.parse(metadata.annotations?.[`${PREFIX}baseline-resources`] ?? "{}").app?.requests
+    .cpu;
+  return {
+    name: metadata.labels.app,
+    cpu: Number.parseInt(spec.containers[0].resources.requests.cpu, 10),
+    baseline: recorded && Number.parseInt(recorded, 10),
+  };
+}
+
+export type PodSighting = ReturnType<typeof podSightingOf>;
