@@ -6,8 +6,8 @@
 export interface Calendar {
   /** A date minus its instant. Zero until the time of day has been stepped. */
   offset: number;
-  /** The instant by which every process had heard of the last step. Zero if there has been none. */
-  steppedAt: number;
+  /** The latest steps, newest first: the offset before each, and the instant by which every process had heard of it. */
+  steps: readonly { offset: number; at: number }[];
 }
 
 /** One comparison of Reactor's clock with the date on Redis's host. The latest is kept in Redis. */
@@ -16,9 +16,12 @@ export interface Beat extends Calendar {
   date: number;
 }
 
-export const UNSTEPPED: Calendar = { offset: 0, steppedAt: 0 };
+export const UNSTEPPED: Calendar = { offset: 0, steps: [] };
 export const BEAT_MS = 1_000;
 const SMALLEST_STEP_MS = 1_500;
+const STEPS_KEPT = 8;
+/** A process may hear of a step two beats early, and dates are rounded down to the second. */
+const STEP_SLACK_MS = 3 * BEAT_MS;
 /** Clocks that are set rightly, as two hosts' are, differ by less than this. */
 export const CLOCK_TOLERANCE_MS = 60_000;
 
@@ -28,15 +31,21 @@ export const instantOf = (date: number, { offset } = UNSTEPPED): number => date 
 /** Nothing that has already happened can have such a date, so the time of day has since been set back. */
 export const isInTheFuture = (date: number, today: number): boolean => date > today + CLOCK_TOLERANCE_MS;
 
-/** The latest instant at which a past date can have been written, on either side of the last step. */
+const steppedAt = ({ steps }: Calendar): number => steps[0]?.at ?? 0;
+
+/** The latest instant at which the clock showed this date. One that it never showed is from before the last step. */
 export function writtenBy(date: number, now: number, calendar: Calendar): number {
-  if (isInTheFuture(date, dateOf(now, calendar))) return calendar.steppedAt;
-  return Math.max(instantOf(date, calendar), calendar.steppedAt);
+  const spans = [{ offset: calendar.offset, at: now + CLOCK_TOLERANCE_MS }, ...calendar.steps];
+  const span = spans.find(
+    ({ offset, at }, index) =>
+      date - offset <= at && date - offset >= (spans[index + 1]?.at ?? 0) - STEP_SLACK_MS,
+  );
+  return span ? date - span.offset : steppedAt(calendar);
 }
 
 /** When a wait began that only the cluster remembers. A step may start it again, but never cuts it short. */
 export const waitingSince = (date: number, now: number, calendar: Calendar): number =>
-  Math.min(now, Math.max(instantOf(date, calendar), calendar.steppedAt));
+  Math.min(now, Math.max(instantOf(date, calendar), steppedAt(calendar)));
 
 /**
  * The beat after the stored one. `own` is the clock of a process that is already running: it knows how
@@ -45,12 +54,17 @@ export const waitingSince = (date: number, now: number, calendar: Calendar): num
 export function nextBeat(stored: Beat | undefined, date: number, own?: Omit<Beat, "date">): Beat {
   const shared = stored && stored.now + timePassed(date - stored.date, own !== undefined);
   const now = own ? Math.max(own.now, shared ?? 0) : (shared ?? date);
-  const { offset } = stored ?? own ?? UNSTEPPED;
-  if (Math.abs(date - now - offset) < SMALLEST_STEP_MS) {
-    return { now, date, offset, steppedAt: Math.max(stored?.steppedAt ?? 0, own?.steppedAt ?? 0) };
-  }
-  // Whole seconds, so that processes which each measure the step agree on it.
-  return { now, date, offset: Math.round((date - now) / 1_000) * 1_000, steppedAt: now + BEAT_MS };
+  // Redis may have been emptied, or gone back to before a step that this process knows of.
+  const { offset, steps } =
+    own && (!stored || steppedAt(own) > steppedAt(stored)) ? own : (stored ?? UNSTEPPED);
+  if (Math.abs(date - now - offset) < SMALLEST_STEP_MS) return { now, date, offset, steps };
+  return {
+    now,
+    date,
+    // Whole seconds, so that processes which each measure the step agree on it.
+    offset: Math.round((date - now) / 1_000) * 1_000,
+    steps: [{ offset, at: now + BEAT_MS }, ...steps].slice(0, STEPS_KEPT),
+  };
 }
 
 function timePassed(byDate: number, isRunning: boolean): number {

@@ -3,7 +3,7 @@ import { isEdgeAction, isNotification } from "../domain/automation/action-types.
 import { type AutomationId, isReadable } from "../domain/automation/automation.ts";
 import type { LabelSelector } from "../domain/automation/target-schema.ts";
 import type { KubeObject } from "../domain/resources/object.ts";
-import { isCaughtUp, joinSome } from "../domain/status/facts.ts";
+import { isCaughtUp, joinSome, whyUnseen } from "../domain/status/facts.ts";
 import type { TargetReport } from "../domain/status/target-report.ts";
 import { matchesLabels } from "../domain/targets/selectors.ts";
 import type { Target } from "../domain/targets/target.ts";
@@ -73,6 +73,8 @@ async function tendStage(context: StatusContext, id: AutomationId): Promise<stri
 
 /** The targets that the stage still waits for. One that cannot be looked at in time is among them. */
 async function lookAtStage(context: StatusContext, facts: Gathered, timeoutMs: number) {
+  const unseen = facts.verdict.matching ? whyUnseen(facts) : undefined;
+  if (unseen) return { awaited: ["what cannot be seen"], trouble: unseen };
   const reports = reportsOfStage(facts);
 
   const terminatingIn = terminatingPods(context);

@@ -32,9 +32,15 @@ export function holdOf(
 ): FoundHold | undefined {
   const hold = weighAnnotations(target, record, today, asked);
   if (!hold) return undefined;
-  const level = newlyDeclared(target, hold.evidence === "record" ? record?.claim : undefined, asked);
   const { parseBaseline, fieldValueOf } = TARGET_KINDS[target.kind];
-  if (level === undefined || level === parseBaseline(hold.baseline)) return hold;
+  const baseline = parseBaseline(hold.baseline) ?? Infinity;
+  const level = newlyDeclared(
+    target,
+    hold.evidence === "record" ? record?.claim : undefined,
+    asked,
+    baseline,
+  );
+  if (level === undefined || level === baseline) return hold;
   return { ...hold, baseline: String(fieldValueOf(level)), formerBaseline: hold.baseline };
 }
 
@@ -59,16 +65,25 @@ function weighAnnotations(
   const claimedAt = date === undefined ? (open?.claimedAt ?? nextClaimedAt(record, today)) : formatTime(date);
   const named = claimedBy(target);
   const shown = { baseline, claimedAt, claimants: named.length > 0 ? named : (open?.claimants ?? []) };
+  const isCopied = (name: string) => COPYING_MANAGERS.includes(target.foreignAnnotations[name] ?? "");
   if (claimedAt === record?.claim?.claimedAt) {
     // A baseline that was corrected by hand counts. One from earlier in this claim does not.
-    const isCopy = COPYING_MANAGERS.includes(target.foreignAnnotations[baselineAnnotation] ?? "");
-    return { ...shown, baseline: isCopy && open ? open.baseline : baseline, evidence: "record" };
+
+    return {
+      ...shown,
+      baseline: isCopied(baselineAnnotation) && open ? open.baseline : baseline,
+      evidence: "record",
+    };
   }
 
   const isOver = hasEnded(claimedAt, record, today);
-  if (open && (isOver || precedes(claimedAt, open.claimedAt, today))) return remembered;
+  if (open && (isOver || isCopied(CLAIMED_AT) || precedes(claimedAt, open.claimedAt, today)))
+    return remembered;
   const isUndo = target.foreignAnnotations[CLAIMED_AT] === UNDO && !target.annotatedWithLevel;
-  if (!isUndo && isAtHeldLevel(target, baseline, asked)) {
+  // Annotations that a release has yet to remove came back with nothing, whatever the level is by now.
+  const lingers =
+    record?.lingering && claimedAt === record.finished && !target.foreignAnnotations[CLAIMED_AT];
+  if (!isUndo && (!lingers || asked.includes(target.level)) && isAtHeldLevel(target, baseline, asked)) {
     return isOver
       ? { ...shown, claimedAt: nextClaimedAt(record, today), evidence: "backup" }
       : { ...shown, evidence: "target" };
@@ -97,10 +112,13 @@ function newlyDeclared(
   { level, declared }: Target,
   claim: ClaimRecord["claim"],
   asked: readonly number[],
+  baseline: number,
 ): number | undefined {
-  const mayBeOurs = claim?.level === undefined ? asked.includes(level) : claim.level === level;
-  if (declared.ownsLevel && (!mayBeOurs || claim?.declared?.ownsLevel === false)) return level;
-  return claim?.declared && declared.lastApplied !== claim.declared.lastApplied
-    ? declared.lastApplied
-    : undefined;
+  const held = claim?.level ?? claim?.heldAt;
+  const mayBeHeld =
+    held === undefined ? asked.includes(level) || (declared.mayEcho && level < baseline) : held === level;
+  if (declared.ownsLevel && !mayBeHeld) return level;
+  if (!claim?.declared || declared.mayEcho) return undefined;
+  if (declared.ownsLevel && !claim.declared.ownsLevel) return level;
+  return declared.lastApplied === claim.declared.lastApplied ? undefined : declared.lastApplied;
 }

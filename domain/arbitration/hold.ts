@@ -23,6 +23,8 @@ export interface ClaimRecord {
   finished?: string;
   /** And of those before it, the latest first. Dates alone cannot order claims across a step of the clock. */
   earlier?: string[];
+  /** The annotations of the finished claim are still to be removed. */
+  lingering?: boolean;
   claim?: Hold & {
     /** The annotations reached the target. Until then the baseline may come from a stale read. */
     annotated: boolean;

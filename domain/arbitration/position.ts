@@ -107,12 +107,12 @@ export function keepingVolumes(position: Position, target: Target, isHeld: boole
   return { ...position, claim: isHeld ? target.level : undefined, losesData: true };
 }
 
-/** It matches, and something other than a failure keeps the target above the level that it wants. */
+/** It matches, but a guard or its volumes keep the target above the level that it wants. */
 export function isBlocked(
-  position: Position,
-  { effective, managedBy }: { effective?: number; managedBy?: string },
+  { active, wants, losesData, failedChecks = [] }: Position,
+  effective: number | undefined,
 ): boolean {
-  const { active, wants, losesData, failedChecks = [] } = position;
-  const hasObstacle = Boolean(managedBy || position.protected || losesData) || failedChecks.length > 0;
-  return active && hasObstacle && wants !== undefined && (effective ?? Infinity) > wants;
+  return (
+    active && (losesData || failedChecks.length > 0) && wants !== undefined && (effective ?? Infinity) > wants
+  );
 }

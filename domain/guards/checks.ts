@@ -27,11 +27,13 @@ export interface Quota {
 /** Amounts by the names that quotas use, such as `pods` or `limits.cpu`. */
 export type Demand = ReadonlyMap<string, bigint>;
 
-export function strategyUnavailable({ name, problem }: Unavailable, now: number): Block {
+export const INPUTS_UNREAD = "inputs-unread";
+
+export function strategyUnavailable({ name, problem, unread }: Unavailable, now: number): Block {
   const message = `AutomationStrategy/${name} ${problem}`;
   const { retryMs } = DEFAULT_STRATEGY.safety;
   return {
-    check: { name: "strategy-unavailable", message, metadata: { name } },
+    check: { name: unread ? INPUTS_UNREAD : "strategy-unavailable", message, metadata: { name } },
     // On a fixed beat, so that every pass in between asks for the same timer.
     retryAt: now - (now % retryMs) + retryMs,
   };

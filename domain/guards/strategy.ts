@@ -68,6 +68,8 @@ export type Resolved = Strategy | Unavailable;
 export interface Unavailable {
   name: string;
   problem: string;
+  /** It is not the strategy that is lacking, but a first list of something that its checks read. */
+  unread?: boolean;
 }
 
 export const isAvailable = (resolved: Resolved): resolved is Strategy => "rule" in resolved;

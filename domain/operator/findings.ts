@@ -13,7 +13,7 @@ export interface Findings {
   managedBy?: string;
   protected?: boolean;
   losesData?: boolean;
-  /** Those whose claim one of the above keeps from taking effect. */
+  /** Those whose claim a guard or its volumes keep from taking effect. */
   blocked?: string[];
   /** Present when this is about the size of its pods, and not its level. */
   resize?: TargetStatus["resize"];
@@ -36,9 +36,7 @@ export function levelFindings(
       ? []
       : { id: position.id, wants };
   });
-  const blocked = positions
-    .filter((position) => isBlocked(position, { effective, managedBy }))
-    .map(({ id }) => id);
+  const blocked = positions.filter((position) => isBlocked(position, effective)).map(({ id }) => id);
   return {
     ref,
     outvoted,

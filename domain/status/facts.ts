@@ -1,6 +1,7 @@
 import type { Notice } from "../arbitration/outcome.ts";
 import type { ReadableAutomation } from "../automation/automation.ts";
 import { type Calendar, dateOf } from "../clock.ts";
+import { INPUTS_UNREAD } from "../guards/checks.ts";
 import { formatTime } from "../time.ts";
 import { stampOf, type Verdict } from "../verdicts/verdict.ts";
 import { listSome } from "../wording.ts";
@@ -29,6 +30,12 @@ export const timeOf = (instant: number, { calendar }: Pick<Facts, "calendar">): 
 export function isCaughtUp({ verdict, reports }: Pick<Facts, "verdict" | "reports">): boolean {
   const stamp = stampOf(verdict);
   return reports.every((report) => report.stamp === stamp);
+}
+
+/** Why its claims cannot yet be made: a kind that a selector or a guard needs has not been listed. */
+export function whyUnseen({ blindSpot, reports }: Pick<Facts, "blindSpot" | "reports">): string | undefined {
+  const checks = reports.flatMap(({ blocked, entry }) => (blocked && entry.failedChecks) || []);
+  return blindSpot ?? checks.find(({ name }) => name === INPUTS_UNREAD)?.message;
 }
 
 /** The failure with the most attempts first. */

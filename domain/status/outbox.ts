@@ -4,7 +4,7 @@ import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
 import { MAX_UNANNOUNCED_FLIPS } from "../verdicts/next-verdict.ts";
 import type { Flip } from "../verdicts/verdict.ts";
-import { type Facts, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
+import { type Facts, failuresOf, isCaughtUp, timeOf, whyUnseen } from "./facts.ts";
 
 /** Bounds status when a condition flaps faster than a dead destination times out. */
 export const MAX_OCCURRENCES = MAX_UNANNOUNCED_FLIPS;
@@ -50,7 +50,7 @@ function progressOf({ levels, transition }: Occurrence, facts: Facts): Partial<O
   if (transition !== facts.verdict.transition) return levels === "Pending" ? { levels: "Settled" } : {};
   const failures = failuresOf(facts);
   if (!isCaughtUp(facts) || failures.some(({ spent }) => !spent)) return {};
-  if (facts.verdict.stage) return { levels: "Staging" };
+  if (facts.verdict.stage || (facts.verdict.matching && whyUnseen(facts))) return { levels: "Staging" };
   const failedTarget = failures[0]?.ref ?? facts.reports.find(({ blocked }) => blocked)?.entry.ref;
   return failedTarget ? { levels: "Failed", failedTarget } : { levels: "Settled" };
 }

@@ -18,7 +18,7 @@ export interface TargetReport {
   protected?: boolean;
   /** The claim would make Kubernetes delete volumes. */
   losesData?: boolean;
-  /** The target stays above the level that is wanted, for one of those reasons, a guard or an autoscaler. */
+  /** A guard, or that, keeps the target above the level that is wanted. */
   blocked?: boolean;
   /** Resized pods have yet to return to their size. */
   releasePending?: boolean;
@@ -42,7 +42,7 @@ export function targetReport(
     failure,
     protected: own.protected,
     losesData: own.losesData,
-    blocked: isBlocked(own, outcome),
+    blocked: isBlocked(own, effective),
   };
   if (managedBy) return { ...report, entry: { ref, desired, managedBy } };
 

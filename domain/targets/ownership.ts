@@ -8,6 +8,8 @@ export interface Declared {
   ownsLevel: boolean;
   /** The level in the last client-side apply. One that equals the present level leaves no other trace. */
   lastApplied?: number;
+  /** By a tool that may just repeat the live level: Argo CD for an ignored field, Helm through `lookup`. */
+  mayEcho?: boolean;
 }
 
 /** What the API server's record of field managers says of a target. */
@@ -24,6 +26,7 @@ export interface Ownership {
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** Every server-side apply declares. These managers declare too, though they update. */
 const APPLYING_MANAGERS = /^(kubectl-client-side-apply|helm|argocd-.*|(kustomize|helm)-controller)$/;
+const ECHOING_MANAGERS = /^(argocd|helm)/;
 const OWN_PREFIX = qualified("");
 
 const ownsField = ({ fieldsV1 }: ManagedFields, field: string) =>
@@ -45,14 +48,18 @@ export function readOwnership(
   const revivers = foreign.flatMap(({ name, entry }) => (name === qualified("claimed-at") ? entry : []));
   // Applying a copy of a held target restores a backup. Its level is Reactor's, and declares nothing.
   const declaring = managedFields.filter((entry) => declares(entry, kind) && !revivers.includes(entry));
-  const wasApplied = declaring.some((entry) => annotationsOwnedBy(entry).includes(LAST_APPLIED));
+  const appliers = declaring.filter((entry) => annotationsOwnedBy(entry).includes(LAST_APPLIED));
+  const owners = declaring.filter((entry) => levelOwners.includes(entry));
   return {
     levelManagers: levelOwners
       .toSorted((a, b) => (a.time ?? "~").localeCompare(b.time ?? "~"))
       .map(({ manager }) => manager ?? "unknown"),
     declared: {
-      ownsLevel: declaring.some((entry) => levelOwners.includes(entry)),
-      lastApplied: wasApplied ? levelInManifest(kind, annotations[LAST_APPLIED]) : undefined,
+      ownsLevel: owners.length > 0,
+      lastApplied: appliers.length > 0 ? levelInManifest(kind, annotations[LAST_APPLIED]) : undefined,
+      mayEcho: (owners.length > 0 ? owners : appliers).some(({ manager = "" }) =>
+        ECHOING_MANAGERS.test(manager),
+      ),
     },
     foreignAnnotations: Object.fromEntries(
       foreign.map(({ name, entry }) => [name, entry.manager ?? "unknown"]),

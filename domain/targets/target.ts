@@ -107,6 +107,7 @@ export function fingerprintOf(target: Target): string {
     level,
     isProtected(target),
     Object.entries(annotations).sort(),
-    declared,
+    declared.ownsLevel,
+    declared.lastApplied,
   ]);
 }

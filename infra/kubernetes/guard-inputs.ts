@@ -27,7 +27,11 @@ export function unlessUnread(
 ): Resolved {
   const unread = caches.find((cache) => cache.unread)?.unread;
   if (!unread) return strategy;
-  return { name: automation.spec.strategyRef?.name ?? "default", problem: `cannot be checked: ${unread}` };
+  return {
+    name: automation.spec.strategyRef?.name ?? "default",
+    problem: `cannot be checked: ${unread}`,
+    unread: true,
+  };
 }
 
 export type GuardInputs = ReturnType<typeof watchGuardInputs>;
@@ -56,6 +60,10 @@ export function watchGuardInputs(deps: WatchDeps, watchNamespace: string | undef
     namespace: (name: string): Namespace =>
       caches.namespaces.get(undefined, name) ?? { name, annotations: {} },
     strategyOf: (automation: ReadableAutomation) =>
-      unlessUnread(namedStrategy(automation), automation, Object.values(caches)),
+      unlessUnread(namedStrategy(automation), automation, [
+        caches.strategies,
+        caches.configurations,
+        caches.namespaces,
+      ]),
   };
 }

@@ -63,7 +63,11 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
     cachedOwner,
     // The VPA is another project's kind and can fail for good, as when its conversion webhook is down.
     strategyOf: (automation: ReadableAutomation) =>
-      unlessUnread(guards.strategyOf(automation), automation, [builtIn.limitRanges, builtIn.hpas]),
+      unlessUnread(guards.strategyOf(automation), automation, [
+        guards.quotas,
+        builtIn.limitRanges,
+        builtIn.hpas,
+      ]),
     ownerOf: async (parent: OwnerRef, timeoutMs?: number): Promise<OwnerRef> =>
       cachedOwner(parent) ?? readOwner(deps.kube, parent, timeoutMs),
     surroundingsOf(ref: OwnerRef, workload: Workload, date: number): Surroundings {

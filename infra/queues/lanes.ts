@@ -27,7 +27,10 @@ const findPlace = script<string>(`
     return cjson.encode({ kind = 'new', lane = provider, priority = 0, replaceableAs = '' })
   end
 
-  local isNamed = not ARGV[firstTopic] or redis.call('EXISTS', unpack(ARGV, firstTopic)) > 0
+  -- Until a worker has registered the Automations in an empty Redis, any report may be one that they name.
+  local isUnknown = redis.call('EXISTS', '${KEYS.subjects}') == 0
+    and redis.call('ZCARD', ${JOB} .. 'prioritized') < ${MAX_PER_LANE}
+  local isNamed = isUnknown or not ARGV[firstTopic] or redis.call('EXISTS', unpack(ARGV, firstTopic)) > 0
   local lane, priority, replaceableAs = '${UNNAMED}', ${UNNAMED_PRIORITY}, shape
   if isNamed then
     -- Behind its provider's own reports, and so ahead of a provider that has sent more.

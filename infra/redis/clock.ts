@@ -26,7 +26,7 @@ const readBeat = script<[seconds: string, microseconds: string, Stored]>(`
  */
 export class Clock implements Calendar {
   offset = 0;
-  steppedAt = 0;
+  steps: Calendar["steps"] = [];
   /** Resolves once Redis has given the time. Until then `now` is only this host's guess. */
   readonly started: Promise<void>;
   readonly #redis: Redis;
@@ -97,7 +97,7 @@ export class Clock implements Calendar {
 
   async #beat(): Promise<void> {
     // Taken before asking: a later reading would put the shared clock ahead by the time that the answer took.
-    const own = { now: this.now(), offset: this.offset, steppedAt: this.steppedAt };
+    const own = { now: this.now(), offset: this.offset, steps: this.steps };
     const { stored, date } = await this.#read();
     if (this.now() - own.now > SLOWEST_ANSWER_MS) return;
     const beat = nextBeat(stored, date, own);
@@ -113,7 +113,7 @@ export class Clock implements Calendar {
 
   #adopt(beat: Beat, formerOffset: number): void {
     this.offset = beat.offset;
-    this.steppedAt = beat.steppedAt;
+    this.steps = beat.steps;
     // A Redis that is full refuses this, and the next beat repeats it.
     this.#redis.set(KEYS.clock, JSON.stringify(beat)).catch(() => {});
     if (beat.offset === formerOffset) return;

@@ -10,11 +10,11 @@ const NOON = Date.parse("2026-01-05T12:00:00Z");
 const [SECOND, MINUTE, HOUR] = [1_000, 60_000, 3_600_000];
 const stored = { now: NOON, date: NOON, ...UNSTEPPED };
 const running = { now: NOON + SECOND, ...UNSTEPPED };
-const stepped = (offset) => ({ offset, steppedAt: NOON });
+const stepped = (offset) => ({ offset, steps: [{ offset: 0, at: NOON }] });
 
 test.each([
   ["the first process takes the date", undefined, NOON, undefined, { now: NOON, offset: 0 }],
-  ["a running one goes on", stored, NOON + SECOND, running, { now: NOON + SECOND, offset: 0, steppedAt: 0 }],
+  ["a running one goes on", stored, NOON + SECOND, running, { now: NOON + SECOND, offset: 0, steps: [] }],
   [
     "to it a jump forward is a step",
     stored,
@@ -53,8 +53,10 @@ describe("a date from the cluster, ten minutes after a step", () => {
   const now = NOON + 10 * MINUTE;
 
   test.each([
-    ["from before a step forward is taken as no older than the step", NOON - MINUTE, HOUR, NOON],
-    ["from before a step back likewise", NOON - MINUTE, -HOUR, NOON],
+    ["from before a step forward is read by the old offset", NOON - MINUTE, HOUR, NOON - MINUTE],
+    ["from before a step back likewise", NOON - MINUTE, -HOUR, NOON - MINUTE],
+    ["that a step back made come twice is taken as the later", NOON - HOUR + MINUTE, -HOUR, NOON + MINUTE],
+    ["that the clock never showed is from before the step", NOON + 5 * HOUR, HOUR, NOON],
     ["from after the step is exact", NOON + HOUR + MINUTE, HOUR, NOON + MINUTE],
   ])("%s", (_name, date, offset, instant) => {
     expect(writtenBy(date, now, stepped(offset))).toBe(instant);

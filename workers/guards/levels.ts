@@ -3,7 +3,7 @@ import { guardLevel } from "../../domain/guards/level.ts";
 import { readWorkload, type WorkloadObject } from "../../domain/resize/objects.ts";
 import { demandOf } from "../../domain/resize/pod.ts";
 import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
-import { type GuardInputs, watchGuardInputs } from "../../infra/kubernetes/guard-inputs.ts";
+import { type GuardInputs, unlessUnread, watchGuardInputs } from "../../infra/kubernetes/guard-inputs.ts";
 import { targetPath } from "../../infra/kubernetes/paths.ts";
 import type { WorkerContext } from "../context.ts";
 import type { GuardedClaim, LevelClaim } from "../guards-port.ts";
@@ -18,9 +18,11 @@ async function guardClaim(
   const quotas = target.namespace === undefined ? [] : inputs.quotas.within(target.namespace);
   const { scalable } = TARGET_KINDS[target.kind];
   // No cache has the pod template, and only scaling up under a quota needs it.
-  const needsTemplate = scalable && quotas.length > 0 && claim.level > Math.max(target.level, baseline);
+  const addsPods = scalable && claim.level > Math.max(target.level, baseline);
+  const needsTemplate = addsPods && quotas.length > 0;
   const object = needsTemplate ? await kube.find<WorkloadObject>(targetPath(target.ref)) : undefined;
-  const { wakeAt, ...guarded } = guardLevel(claim.level, inputs.strategyOf(automation), {
+  const strategy = unlessUnread(inputs.strategyOf(automation), automation, addsPods ? [inputs.quotas] : []);
+  const { wakeAt, ...guarded } = guardLevel(claim.level, strategy, {
     current: target.level,
     baseline,
     held,

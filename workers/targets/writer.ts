@@ -133,7 +133,7 @@ export class Writer {
       });
       await this.#setLevel(level);
       // From here the annotations are leftovers, even if a crash or a rollback keeps them.
-      await this.#store(finished);
+      await this.#store({ ...finished, lingering: true });
       this.hold = undefined;
     }
     // With no level to write, only this conditional write proves that the level was as we saw it.
@@ -142,7 +142,7 @@ export class Writer {
       this.#effect.wroteAnnotations = true;
     }
     this.hold = undefined;
-    if (finished.finished) this.#note(finished);
+    if (finished.finished) this.#note({ ...finished, lingering: undefined });
     else this.record = undefined;
   }
 
@@ -160,11 +160,11 @@ export class Writer {
     this.#effect.levelBefore = before;
   }
 
-  #note(change: Pick<ClaimRecord, "claim" | "finished" | "earlier">): void {
+  #note(change: Pick<ClaimRecord, "claim" | "finished" | "earlier" | "lingering">): void {
     this.record = { ...this.record, ...change, uid: this.target.uid, serial: (this.stored?.serial ?? 0) + 1 };
   }
 
-  async #store(change: Pick<ClaimRecord, "claim" | "finished" | "earlier">): Promise<void> {
+  async #store(change: Pick<ClaimRecord, "claim" | "finished" | "earlier" | "lingering">): Promise<void> {
     this.#note(change);
     const version = await this.#context.outcomes.store(this.target.ref, this.stored, this.record);
     if (version === undefined) throw new Superseded("another worker keeps changing its claim");

@@ -53,6 +53,20 @@ describe.concurrent("what an owner declares during a hold comes back afterwards"
     expect(await released(kube, name)).toBe(replicas);
   });
 
+  test.for(["--server-side", "--server-side=false"])(
+    "but not the held level that Argo CD echoes, with %s",
+    async (flag, { expect }) => {
+      const name = `echo-${flag.length}`;
+      const sync = (_name, replicas) =>
+        apply(deployment(name, replicas), flag, "--field-manager=argocd-controller");
+      const lab = await hold(name, sync);
+      await sync(name, 0);
+      await barrier(stack);
+      await lab.end();
+      expect(await released(kube, name)).toBe(3);
+    },
+  );
+
   test("also after a copy from earlier in the hold is put back", async ({ expect }) => {
     const lab = await hold("copied");
     const copy = JSON.parse(await kube.kubectl(["get", "deployment/copied", "-o", "json"]));

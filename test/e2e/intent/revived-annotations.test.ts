@@ -3,6 +3,7 @@ import { startProxiedStack } from "../../support/api-proxy.ts";
 import { connectRedis, eventually, startStack } from "../../support/index.ts";
 import { ANNOTATION_PREFIX } from "../../support/kube.ts";
 import { barrier, outage, released, settled } from "../../support/outage.ts";
+import { resizeTo, sized } from "../../support/resize.ts";
 import { watchState } from "../../support/watch-state.ts";
 
 const [BASELINE, HELD, OTHER] = [4, 0, 7];
@@ -141,4 +142,38 @@ describe.concurrent("after the outage", () => {
     ]);
     expect(await released(stack.kube, "parked")).toBe(HELD);
   });
+});
+
+test("the revived record of a resize starts no match, though Redis is empty", async ({ expect }) => {
+  const stack = await startStack({ env: { REACTOR_RESIZE: "true" } });
+  const { kube } = stack;
+  const lab = outage(stack, "web");
+  await kube.create(sized("web", 1));
+  await lab.automate({ actions: [resizeTo("web", { requests: { cpu: "100m" } })] });
+  await lab.begin();
+  await settled(kube, "web", { matching: true });
+  const annotations = prefixed(await kube.annotations("web"));
+  await lab.end();
+  await settled(kube, "web", { matching: false });
+  await stack.worker.kill();
+  await stack.redis.restart({ empty: true });
+  await kube.patch("Deployment/web", { metadata: { annotations } });
+  await stack.worker.restart();
+
+  await expect.poll(() => kube.annotations("web")).toEqual({});
+  expect(await kube.status("web")).toMatchObject({ matching: false, transition: 2 });
+});
+
+test("annotations that a release could not remove do not undo what the owner sets meanwhile", async ({
+  expect,
+}) => {
+  const stack = await startProxiedStack({ env: { REACTOR_RETRY_BASE: "500ms" } });
+  const lab = outage(stack, "web");
+  await lab.shed(BASELINE);
+  const refusal = stack.proxy.fail(/^PATCH .*deployments\/web\?/, 500);
+  await lab.end();
+  await eventually(() => refusal.hits() > 0);
+  await stack.kube.scale("web", 2);
+  refusal.end();
+  expect(await released(stack.kube, "web")).toBe(2);
 });

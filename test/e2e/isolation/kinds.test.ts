@@ -1,8 +1,18 @@
 import { describe, test } from "vitest";
 import { startProxiedStack } from "../../support/api-proxy.ts";
-import { connectRedis, cronJob, deployment, eventually, scaleTo } from "../../support/index.ts";
+import { request } from "../../support/edge-actions.ts";
+import {
+  connectRedis,
+  cronJob,
+  deployment,
+  eventually,
+  onCleanup,
+  scaleTo,
+  statefulSet,
+} from "../../support/index.ts";
 import { barrier, outage, released, settled } from "../../support/outage.ts";
-import { strategy } from "../../support/resize.ts";
+import { startReceiver } from "../../support/receiver.ts";
+import { resizeTo, sized, strategy } from "../../support/resize.ts";
 
 const suspendAll = (more = {}) => ({
   type: "kubernetes.cronjob.suspend",
@@ -35,26 +45,42 @@ describe.concurrent("one kind that fails harms no other", () => {
     await released(kube, "CronJob/nightly");
   });
 
-  test("when it is one that guards read, and a guarded claim waits for it", async ({ expect }) => {
-    const stack = await startProxiedStack({ env: { REACTOR_RESIZE: "true" } });
-    const { kube } = stack;
-    await stack.worker.kill();
-    const fault = stack.proxy.fail(/^GET .*\/resourcequotas\?/, 500);
-    await stack.worker.restart({ ready: false });
-    await kube.create(strategy("careful"));
-    await barrier(stack);
-    await outage(stack, "guarded").shed(3, { strategyRef: { name: "careful" } });
-    await settled(kube, "guarded", { matching: true, reason: "PrecheckFailed" });
-    expect(await kube.replicas("guarded")).toBe(3);
-    fault.end();
-    await expect.poll(() => kube.replicas("guarded")).toBe(0);
-  });
+  test.for([
+    ["a guard", "globalconfigurations", { strategyRef: { name: "careful" } }],
+    ["a selector", "statefulsets", {}],
+  ])(
+    "when %s needs it, and then that shed and its edge action wait for it",
+    async ([_, plural, spec], { expect }) => {
+      const nas = await startReceiver();
+      onCleanup(nas.stop);
+      const stack = await startProxiedStack({
+        env: { REACTOR_RESIZE: "true", REACTOR_ACTION_ALLOWED_DESTINATIONS: nas.url },
+      });
+      const { kube } = stack;
+      await stack.worker.kill();
+      const fault = stack.proxy.fail(new RegExp(`^GET .*/${plural}\\?`), 500);
+      await stack.worker.restart({ ready: false });
+      const lab = outage(stack, "db");
+      await kube.createAll(strategy("careful"), statefulSet("db", 3));
+      await lab.automate({
+        actions: [scaleTo({ kind: "StatefulSet", selector: {} }, 0), request(nas.url)],
+        ...spec,
+      });
+      await lab.begin();
+      await settled(kube, "db", { matching: true });
+      await barrier(stack);
+      expect([await kube.replicas("StatefulSet/db"), nas.requests.length]).toEqual([3, 0]);
+      fault.end();
+      await expect.poll(() => nas.requests).toHaveLength(1);
+      expect(await kube.replicas("StatefulSet/db")).toBe(0);
+    },
+  );
 
   test("when every write to 200 of its objects hangs", async ({ expect }) => {
     const stack = await startProxiedStack();
     const { kube } = stack;
     const jobs = outage(stack, "jobs");
-    await Promise.all(Array.from({ length: 200 }, (_, index) => kube.create(cronJob(`job-${index}`))));
+    await kube.createAll(...Array.from({ length: 200 }, (_, index) => cronJob(`job-${index}`)));
     // No write times out while this test runs, so none makes room.
     await jobs.automate({ actions: [suspendAll({ timeoutSeconds: 600 })] });
     await jobs.end();
@@ -119,6 +145,19 @@ describe.concurrent("a failure explains itself", () => {
     expect((await stack.cli(["status"])).stdout).toMatch(/ReleaseFailed.*injected by the test/s);
     fault.end();
     expect(await released(kube, "orphan")).toBe(3);
+  });
+
+  test("when a resize meets conflicts without end", async ({ expect }) => {
+    const stack = await startProxiedStack({ env: { REACTOR_RESIZE: "true" } });
+    const lab = outage(stack, "web");
+    stack.proxy.fail(/^PATCH .*\/automations\/web\?/, 409);
+    await stack.kube.create(sized("web", 1));
+    await lab.automate({ actions: [resizeTo("web", { requests: { cpu: "100m" } }, { timeoutSeconds: 1 })] });
+    await lab.begin();
+    await expect
+      .poll(() => stack.logs().find(({ msg }) => msg === "resize failed"))
+      .toMatchObject({ error: expect.stringContaining("keeps changing") });
+    await stack.stop();
   });
 
   test("when any other job fails", async ({ expect }) => {
