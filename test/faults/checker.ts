@@ -46,7 +46,8 @@ export class Checker {
   lossy = false;
   /** Likewise, etcd has been restored. Set it before that is done. */
   restored = false;
-  hasEverLostData = false;
+  /** Counts the rounds that have lost data, once they are over. */
+  losses = 0;
   readonly #model: Model;
   /** By target: baselines that its owner or a reversal has replaced, and that Reactor may still show. */
   readonly #replaced = new Map<string, Set<number>>();
@@ -66,6 +67,7 @@ export class Checker {
 
   /** Every target and status agrees with the reference, so earlier endings, edits and losses are spent. */
   settled() {
+    if (this.lossy) this.losses++;
     this.lossy = false;
     this.restored = false;
 
@@ -105,7 +107,7 @@ export class Checker {
   /** Call it once the Redis that had the data accepts no more. */
   lostData() {
     this.lossy = true;
-    this.hasEverLostData = true;
+
     this.#befall((claim) => {
       if (claim.interrupted) claim.revivals++;
     });

@@ -47,9 +47,9 @@ export async function applyDuringHold(world: World, random: Random) {
 
 /** An earlier version that had today's baseline, so that it ends the same whenever Reactor meets it. */
 export async function replaceWithOldCopy(world: World, random: Random) {
-  const { model, history, kube, insist, copies } = world;
+  const { model, history, kube, insist } = world;
   const fitting = (name: string) =>
-    copies.get(name).filter((copy) => {
+    copiesOf(world, name).filter((copy) => {
       const { baseline, level } = sightingOf(copy);
       return (baseline ?? level) === model.targets.get(name).baseline;
     });
@@ -72,9 +72,9 @@ export async function replaceWithOldCopy(world: World, random: Random) {
 
 /** Brings back the annotations of any earlier version, and leaves the level. */
 export async function rollOutUndo(world: World, random: Random) {
-  const { checker, history, kube, redis, insist, copies } = world;
-  const name = untouched(world, random, (each) => copies.get(each).length > 3);
-  const copy = random.pick(copies.get(name));
+  const { checker, history, kube, redis, insist } = world;
+  const name = untouched(world, random, (each) => copiesOf(world, each).length > 2);
+  const copy = random.pick(copiesOf(world, name));
   mayRevive(world);
   // During a hold this wipes the baseline, which nothing could bring back if Redis lacked its copy too.
   const { claimedAt, version } = await insist(async () => {
@@ -97,9 +97,17 @@ export async function rollOutUndo(world: World, random: Random) {
   });
 }
 
-/** A claim from before Redis last lost data looks like one that it has just lost, and may hold until a report. */
+/**
+ * A claim from before Redis last lost data looks like one that it has just lost, and may hold until a report.
+ * So such versions are brought back only in a round that has lost data anyway.
+ */
+function copiesOf({ copies, checker }: World, name: string) {
+  const all = copies.get(name);
+  return all.filter(({ losses }, at) => checker.lossy || losses === checker.losses || at === all.length - 1);
+}
+
 function mayRevive({ checker }: World) {
-  if (checker.hasEverLostData) checker.lostData();
+  if (checker.lossy) checker.lostData();
 }
 
 /** The pause annotation blocks the guarded claims on a workload for a moment. */

@@ -77,7 +77,11 @@ export async function startWorld(random: Random, options: WorldOptions) {
     const seen = sightingOf(object);
     history.note(`${seen.name} at version ${seen.version}: ${describeSighting(seen)}`);
     const isReactors = seen.mark === checker.latest.get(seen.name)?.mark;
-    if (isReactors) copies.set(seen.name, [...(copies.get(seen.name) ?? []), object].slice(-COPIES_KEPT));
+    if (isReactors)
+      copies.set(
+        seen.name,
+        [...(copies.get(seen.name) ?? []), { ...object, losses: checker.losses }].slice(-COPIES_KEPT),
+      );
     checker.sawTarget(seen, { restored });
   }
   const watch = (restored: boolean) =>
