@@ -22,7 +22,7 @@ type OnDelivery = (report: Report, arrival: Arrival) => Promise<boolean>;
 
 /** Processes the `state-changes` queue: reports, and waits that have ended. */
 export function startStateChanges(context: WorkerContext, onDelivery: OnDelivery): void {
-  const { queues, verdicts, stateChanges, clock, signal } = context;
+  const { queues, verdicts, stateChanges, clock } = context;
 
   async function process(job: Job<StateChange>) {
     Object.assign(job.opts, KEEP_TRYING);
@@ -45,7 +45,7 @@ export function startStateChanges(context: WorkerContext, onDelivery: OnDelivery
       try {
         return await handleReport(job, data, again);
       } catch (error) {
-        if (!isRefusal(error) || signal.aborted) throw error;
+        if (!isRefusal(error)) throw error;
         await sleep(REFUSED_REST_MS);
       }
     }

@@ -36,6 +36,8 @@ const WORKER_OPTIONS = {
 
 const REFUSED_REST_MS = 1_000;
 const CLOCK_CHECK_MS = 500;
+/** Looking for strays goes through every delayed job, so it is done less often. */
+const CHECKS_PER_STRAY_SEARCH = 10;
 
 // Without this, a dead worker's jobs would stay locked for as long as the time of day had been set back.
 const limitLocks = script(`${LIMIT_LIFE}
@@ -117,12 +119,13 @@ export class Queues {
 
   /** Keeps the delays and locks of the queues that this process works on to their real length. */
   async #undoClockSteps(): Promise<void> {
-    for (;;) {
+    for (let checks = 0; ; checks++) {
       await sleep(CLOCK_CHECK_MS);
       const running = [...this.#workers].filter(([, worker]) => !worker.closing);
       if (running.length === 0) return;
       await Promise.allSettled(
         running.flatMap(([name, worker]) => [
+          checks % CHECKS_PER_STRAY_SEARCH === 0 && this.timers(name).listStrays(),
           this.timers(name).startOverdue(),
           limitLocks(this.#redis, [worker.toKey("")]),
         ]),

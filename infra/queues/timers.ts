@@ -1,6 +1,7 @@
 import { DelayedError, type Job, type JobsOptions, type Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Clock } from "../redis/clock.ts";
+import { script } from "../redis/scripts.ts";
 import { sleep } from "../sleep.ts";
 
 /** The data of a job that is for later. */
@@ -12,6 +13,13 @@ export interface Timed {
 /** A job that comes this much early waits in its worker. One that is this much late is fetched. */
 const SLACK_MS = 100;
 const JOBS_PER_LOOK = 1_000;
+
+const findUnlisted = script<string[]>(`
+  local unlisted = {}
+  for _, id in ipairs(redis.call('ZRANGE', ARGV[1], 0, -1)) do
+    if not redis.call('ZSCORE', ARGV[2], id) then table.insert(unlisted, id) end
+  end
+  return unlisted`);
 
 /**
  * The delayed jobs of one queue. BullMQ times them by each host's time of day, which may be stepped or
@@ -54,6 +62,14 @@ export class Timers<Data extends Timed> {
       throw new DelayedError();
     }
     while (left() > 0) await sleep(left());
+  }
+
+  /** Lists the delayed jobs that `add` has not: BullMQ's own retries, and those whose worker died in between. */
+  async listStrays(): Promise<void> {
+    for (const id of await findUnlisted(this.#redis, [this.#queue.toKey("delayed"), this.#key])) {
+      const job = await this.#queue.getJob(id);
+      if (job) await this.#redis.zadd(this.#key, job.data.dueAt ?? this.#clock.now() + job.delay, id);
+    }
   }
 
   /** Starts the jobs that are due and that BullMQ still holds back. */

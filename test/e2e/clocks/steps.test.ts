@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
 import { startProxiedStack } from "../../support/api-proxy.ts";
 import { fakeClock, HOUR } from "../../support/fake-clock.ts";
-import { automation, deployment, eventually, scaleTo, when } from "../../support/index.ts";
+import { automation, connectRedis, deployment, eventually, scaleTo, when } from "../../support/index.ts";
 import { startNut } from "../../support/nut.ts";
 import { barrier, outage, released, settled, watchReplicas } from "../../support/outage.ts";
 
@@ -129,6 +129,21 @@ describe.concurrent("across a restart", () => {
     write.end();
     stack.clock.step(-HOUR);
     await stack.worker.restart();
+    expect(await released(stack.kube, "web")).toBe(3);
+  });
+
+  test("a retry whose worker died before it had listed the timer is not an hour late either", async ({
+    expect,
+  }) => {
+    const stack = await steppingStack({ env: { REACTOR_RETRY_BASE: "4s" } });
+    const redis = connectRedis(stack.redis.url);
+    const lab = outage(stack, "web");
+    await lab.shed(3);
+    const refusal = stack.proxy.fail(/^PATCH .*\/scale/, 500);
+    await lab.end();
+    await eventually(async () => (await redis.del("reactor:v1:targets:timers")) === 1);
+    stack.clock.step(-HOUR);
+    refusal.end();
     expect(await released(stack.kube, "web")).toBe(3);
   });
 
