@@ -5,7 +5,7 @@ import { benchCluster, percentile } from "./fleet.ts";
 const CONNECTIONS = 32;
 const REQUESTS = 20_000;
 const ROUNDS = 5;
-const BODY = JSON.stringify({ event: "ONBATT", ups: "rack@nas" });
+const bodyOf = (index: number) => JSON.stringify({ event: "ONBATT", ups: `rack${index}@nas` });
 
 const emptyHandler = (port: number) => `
   import { serve } from "@hono/node-server";
@@ -14,14 +14,15 @@ const emptyHandler = (port: number) => `
   serve({ fetch: app.fetch, hostname: "127.0.0.1", port: ${port} });`;
 
 /** Requests a second. Raw sockets, so that the sender takes as little of the machine as it can. */
-async function throughput(port: number, token: string) {
+async function throughput(port: number, token: string, repeats: boolean) {
   const head = ["POST /webhooks/nut HTTP/1.1", "Host: 127.0.0.1", `Authorization: Bearer ${token}`];
-  const request = `${[...head, `Content-Length: ${BODY.length}`].join("\r\n")}\r\n\r\n${BODY}`;
   let left = REQUESTS;
+  const request = (body = bodyOf(repeats ? 0 : left)) =>
+    `${[...head, `Content-Length: ${body.length}`].join("\r\n")}\r\n\r\n${body}`;
   const lane = () =>
     new Promise((resolve, reject) => {
       const socket = connect(port, "127.0.0.1").setNoDelay().setEncoding("latin1");
-      const next = () => (left-- > 0 ? socket.write(request) : socket.end(resolve));
+      const next = () => (left-- > 0 ? socket.write(request()) : socket.end(resolve));
       socket.on("connect", next).on("error", reject);
       socket.on("data", (answer) => {
         if (answer.startsWith("HTTP/") && !answer.startsWith("HTTP/1.1 202")) reject(new Error(answer));
@@ -34,7 +35,7 @@ async function throughput(port: number, token: string) {
 }
 
 /** Deliveries that one ingest process stores, against a Hono handler that does nothing. No worker runs. */
-export async function measureIngest() {
+export async function measureIngest({ repeats }: { repeats: boolean }) {
   const stack = await startStack({ workers: 0, cluster: await benchCluster() });
   const redis = connectRedis(stack.redis.url);
   const emptyPort = await freePort();
@@ -46,10 +47,14 @@ export async function measureIngest() {
   const [reactor, bare] = [[], []];
   for (let round = 0; round < ROUNDS; round++) {
     reactor.push(
-      await throughput(Number(new URL(stack.ingest.ingestUrl).port), stack.env.REACTOR_WEBHOOK_TOKEN),
+      await throughput(
+        Number(new URL(stack.ingest.ingestUrl).port),
+        stack.env.REACTOR_WEBHOOK_TOKEN,
+        repeats,
+      ),
     );
     await redis.flushall();
-    bare.push(await throughput(emptyPort, "none"));
+    bare.push(await throughput(emptyPort, "none", repeats));
   }
   await Promise.all([stack.stop(), empty.kill()]);
   return { reactor: percentile(reactor, 0.5), bare: percentile(bare, 0.5) };

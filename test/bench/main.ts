@@ -4,6 +4,7 @@ import { stopEverything } from "../support/index.ts";
 import { measureAdmission } from "./admission.ts";
 import { measureFanOut, measureRecovery } from "./fan-out.ts";
 import { measureIngest } from "./ingest.ts";
+import { measureFlood, measureHungKind, measureStageWait } from "./isolation.ts";
 import { measureLatency } from "./latency.ts";
 import { measureMemory } from "./memory.ts";
 import { measureScaleDuringResize } from "./resize.ts";
@@ -76,12 +77,23 @@ const PARTS = {
     );
   },
   async ingest() {
-    const { reactor, bare } = await measureIngest();
-    row("Ingest throughput", `${number(reactor)} a second`, `${number(bare)} a second`, {
-      value: reactor / bare,
-      unit: "×",
-      least: 0.3,
-    });
+    for (const repeats of [false, true]) {
+      const { reactor, bare } = await measureIngest({ repeats });
+      const work = `Ingest throughput, ${repeats ? "one report repeated" : "each report different"}`;
+      row(work, `${number(reactor)} a second`, `${number(bare)} a second`, {
+        value: reactor / bare,
+        unit: "×",
+        least: 0.3,
+      });
+    }
+  },
+  async isolation() {
+    const within = (work: string, took: number, most?: number) =>
+      row(work, "", "", { value: took / 1_000, unit: " s", most });
+    within("A power cut in a flood that no Automation names", await measureFlood({ named: false }), 2);
+    within("The same in a flood that one names", await measureFlood({ named: true }), 2);
+    within("A shed while writes to 200 CronJobs hang", await measureHungKind(), 2);
+    within("From a stage of 200 targets to the next", await measureStageWait());
   },
   async memory() {
     for (const [automations, most] of [
