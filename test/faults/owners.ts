@@ -72,9 +72,20 @@ export async function replaceWithOldCopy(world: World, random: Random) {
 
 /** Brings back the annotations of any earlier version, and leaves the level. */
 export async function rollOutUndo(world: World, random: Random) {
-  const { checker, history, kube, redis, insist } = world;
-  const name = untouched(world, random, (each) => copiesOf(world, each).length > 2);
-  const copy = random.pick(copiesOf(world, name));
+  const { model, checker, history, kube, redis, insist } = world;
+  // The telling case is an outdated baseline on a workload that nothing holds.
+  const outdated = (name: string) =>
+    copiesOf(world, name).filter(
+      (copy) => ![undefined, model.targets.get(name).baseline].includes(sightingOf(copy).baseline),
+    );
+  const isTelling = (name: string) =>
+    checker.latest.get(name).baseline === undefined && outdated(name).length > 0;
+  const name = untouched(
+    world,
+    random,
+    random.chance(0.6) ? isTelling : (each) => copiesOf(world, each).length > 2,
+  );
+  const copy = random.pick(outdated(name).length > 0 ? outdated(name) : copiesOf(world, name));
   mayRevive(world);
   // During a hold this wipes the baseline, which nothing could bring back if Redis lacked its copy too.
   const { claimedAt, version } = await insist(async () => {
