@@ -6,7 +6,7 @@
 export interface Calendar {
   /** A date minus its instant. Zero until the time of day has been stepped. */
   offset: number;
-  /** The latest steps, newest first: the offset before each, and the instant by which every process had heard of it. */
+  /** The latest steps, newest first: the offset before each, and its instant. */
   steps: readonly { offset: number; at: number }[];
 }
 
@@ -20,8 +20,6 @@ export const UNSTEPPED: Calendar = { offset: 0, steps: [] };
 export const BEAT_MS = 1_000;
 const SMALLEST_STEP_MS = 1_500;
 const STEPS_KEPT = 8;
-/** A process may hear of a step two beats early, and dates are rounded down to the second. */
-const STEP_SLACK_MS = 3 * BEAT_MS;
 /** Clocks that are set rightly, as two hosts' are, differ by less than this. */
 export const CLOCK_TOLERANCE_MS = 60_000;
 
@@ -35,12 +33,13 @@ const steppedAt = ({ steps }: Calendar): number => steps[0]?.at ?? 0;
 
 /** The latest instant at which the clock showed this date. One that it never showed is from before the last step. */
 export function writtenBy(date: number, now: number, calendar: Calendar): number {
-  const spans = [{ offset: calendar.offset, at: now + CLOCK_TOLERANCE_MS }, ...calendar.steps];
-  const span = spans.find(
-    ({ offset, at }, index) =>
-      date - offset <= at && date - offset >= (spans[index + 1]?.at ?? 0) - STEP_SLACK_MS,
-  );
-  return span ? date - span.offset : steppedAt(calendar);
+  const spans = [{ offset: calendar.offset, at: now }, ...calendar.steps];
+  // The spans overlap, because a process that is busy or cut off from Redis hears of a step late.
+  const instants = spans.flatMap(({ offset, at }, index) => {
+    const [instant, from] = [date - offset, spans[index + 1]?.at ?? 0];
+    return from - CLOCK_TOLERANCE_MS <= instant && instant <= at + CLOCK_TOLERANCE_MS ? instant : [];
+  });
+  return instants.length > 0 ? Math.max(...instants) : steppedAt(calendar);
 }
 
 /** When a wait began that only the cluster remembers. A step may start it again, but never cuts it short. */

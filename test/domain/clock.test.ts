@@ -62,6 +62,14 @@ describe("a date from the cluster, ten minutes after a step", () => {
     expect(writtenBy(date, now, stepped(offset))).toBe(instant);
   });
 
+  test("by a worker that had not yet heard of the step is not read by some earlier offset", () => {
+    const steps = [
+      { offset: -HOUR, at: NOON },
+      { offset: 0, at: NOON - 5 * MINUTE },
+    ];
+    expect(writtenBy(NOON + 5 * SECOND - HOUR, now, { offset: 0, steps })).toBe(NOON + 5 * SECOND);
+  });
+
   test("starts a wait again rather than ending it or stretching it by hours", () => {
     expect([HOUR, -HOUR].map((offset) => waitingSince(NOON - MINUTE, now, stepped(offset)))).toEqual([
       NOON,

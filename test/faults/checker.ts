@@ -34,7 +34,8 @@ const holdOf = ({ baseline, claimedAt }: Sighting) => `${baseline} ${claimedAt}`
  * Reactor may lag, so a claim that is let go is not compared with the present state. Each report that ends
  * it allows it to be let go once. When Redis has lost data, two more things excuse it: a report
  * of "off" that is no older than `claimed-at`, or that it was taken up after a loss that followed its end.
- * Nothing excuses a wrong baseline. A second send is excused only when etcd and Redis both went back.
+ * Nothing excuses a wrong baseline, but that lost data brings back the one before a declared reversal.
+ * A second send is excused only when etcd and Redis both went back.
  * A version that the soak wrote itself is not judged, and a claim that it shows may be let go once more.
  */
 export class Checker {
@@ -51,6 +52,8 @@ export class Checker {
   readonly #model: Model;
   /** By target: baselines that its owner or a reversal has replaced, and that Reactor may still show. */
   readonly #replaced = new Map<string, Set<number>>();
+  /** By target: its baseline before its declared reversal, which an older Redis can bring back with the claim. */
+  readonly #beforeReversal = new Map<string, number>();
   /** By target: the hold that a rollback has put on it, which is not Reactor's word. */
   readonly #revived = new Map<string, string>();
   readonly #claims = new Map<string, Map<string, Claim>>();
@@ -198,6 +201,8 @@ export class Checker {
     if (seen.baseline !== undefined && holdOf(seen) === this.#revived.get(name)) return;
     this.#revived.delete(name);
     const shown = seen.baseline ?? level;
+    if (this.lossy && seen.baseline !== undefined && seen.baseline === this.#beforeReversal.get(name))
+      this.#replaced.set(name, new Set(this.#replaced.get(name)).add(shown));
     const allowed = [target.baseline, ...(this.#replaced.get(name) ?? [])];
     if (!allowed.includes(shown) || level > Math.max(...allowed, target.reversal ?? 0)) {
       const text = `${name} had ${allowed.join(" or ")}, and is at ${describeSighting(seen)}`;
@@ -205,8 +210,10 @@ export class Checker {
     }
     // Once Reactor has shown the new one, it may not go back.
     if (shown === target.baseline) this.#replaced.delete(name);
-    if (target.reversal && seen.baseline !== undefined && level !== seen.baseline)
+    if (target.reversal && seen.baseline !== undefined && level !== seen.baseline) {
+      if (seen.baseline !== target.reversal) this.#beforeReversal.set(name, seen.baseline);
       this.rebased(name, target.reversal);
+    }
   }
 
   #checkClaim(claim: Claim, before: Sighting, seen: Sighting, now: number) {

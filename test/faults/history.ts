@@ -30,7 +30,8 @@ export class History {
       if (!line.startsWith("{")) this.headline(`${name}: ${line}`);
       else {
         const { time, msg, level, pid, hostname, ...fields } = JSON.parse(line);
-        const isGeneral = level !== "info" && !fields.target && !fields.automation;
+        // After a fault of Redis there is a line about the lock of each job, which would crowd out the rest.
+        const isGeneral = level !== "info" && !fields.queue && !fields.target && !fields.automation;
         const text = `${name} logs: ${msg} ${JSON.stringify(fields).slice(0, 200)}`;
         this.#lines.push({ at: trueTime(new Date(time).getTime()), text, always: isGeneral });
       }
