@@ -1,6 +1,6 @@
 import { type FoundHold, holdOf } from "../../domain/arbitration/find-hold.ts";
 import { type ClaimRecord, type Hold, outlivedItsVerdict } from "../../domain/arbitration/hold.ts";
-import { inputsOf } from "../../domain/arbitration/outcome.ts";
+import { inputsOf, isBehind } from "../../domain/arbitration/outcome.ts";
 import { isReadable } from "../../domain/automation/automation.ts";
 import type { TargetRef } from "../../domain/targets/ref.ts";
 import { levelsAskedOf } from "../../domain/targets/selectors.ts";
@@ -48,7 +48,10 @@ export async function survey(
   );
 
   const recorded = record?.claim?.claimedAt === hold?.claimedAt ? record?.claim?.claimants : undefined;
-  const ids = (hold?.evidence === "backup" ? [] : holders).filter(
+  // A target that is older than Redis's last sight of it came from a restore of etcd: Redis has lost nothing.
+  const isRestored =
+    hold?.evidence === "backup" || (live && target !== undefined && isBehind(target, file.outcome?.seen));
+  const ids = (isRestored ? [] : holders).filter(
     (id) =>
       !recorded?.includes(id) ||
       outlivedItsVerdict(record, id, file.verdicts.get(id) ?? { uid: context.automations.get(id)?.uid }),

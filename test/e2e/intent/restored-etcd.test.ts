@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { connectRedis, eventually, scaleTo, startCluster, startStack } from "../../support/index.ts";
+import { barrier, outage, released, settled } from "../../support/outage.ts";
+
+test("a restore of etcd from the outage brings back no claim that has ended since", async () => {
+  const stack = await startStack({ cluster: await startCluster(), env: { REACTOR_RESYNC_INTERVAL: "1s" } });
+  const { kube, cluster } = stack;
+  const [over, lasting, joined, deleted] = ["over", "lasting", "joined", "deleted"].map((name) =>
+    outage(stack, name),
+  );
+  await Promise.all([over.shed(3), lasting.shed(3), deleted.shed(3)]);
+  await joined.automate({ actions: [scaleTo("lasting", 0)] });
+  await joined.begin();
+  await settled(kube, "joined", { matching: true });
+  await cluster.etcd.backUp();
+
+  await stack.report("lab", { over: "ok", joined: "ok", deleted: "ok" });
+  await kube.delete("Automation/deleted");
+  await barrier(stack);
+  await Promise.all([released(kube, "over"), released(kube, "deleted")]);
+  await settled(kube, "joined", { matching: false });
+  // A connection that drops after all that is what makes a worker suspect Redis of having gone back.
+  const redis = connectRedis(stack.redis.url);
+  const beatAt = async () => JSON.parse(await redis.get("reactor:v1:clock")).now;
+  const endedAt = await beatAt();
+  await eventually(async () => (await beatAt()) > endedAt + 2_500);
+  await stack.redis.restart();
+  await cluster.etcd.restore();
+
+  expect([await released(kube, "over"), await released(kube, "deleted")]).toEqual([3, 3]);
+  await expect.poll(() => kube.annotations("lasting")).toMatchObject({ "claimed-by": lasting.id });
+  for (const name of ["over", "joined", "deleted"]) await settled(kube, name, { matching: false });
+  expect(await kube.replicas("lasting")).toBe(0);
+});
