@@ -10,6 +10,11 @@ export interface Calendar {
   steps: readonly { offset: number; at: number }[];
 }
 
+export interface Present {
+  now: number;
+  calendar: Calendar;
+}
+
 /** One comparison of Reactor's clock with the date on Redis's host. The latest is kept in Redis. */
 export interface Beat extends Calendar {
   now: number;

@@ -1,3 +1,4 @@
+import type { Present } from "../clock.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import { CLAIMED_AT, claimedBy, type Target } from "../targets/target.ts";
 import { formatTime, parseTime } from "../time.ts";
@@ -27,10 +28,10 @@ const COPYING_MANAGERS = [UNDO, "kubectl-replace"];
 export function holdOf(
   target: Target,
   record: ClaimRecord | undefined,
-  today: number,
+  present: Present,
   asked: readonly number[] = [],
 ): FoundHold | undefined {
-  const hold = weighAnnotations(target, record, today, asked);
+  const hold = weighAnnotations(target, record, present, asked);
   if (!hold) return undefined;
   const { parseBaseline, fieldValueOf } = TARGET_KINDS[target.kind];
   const baseline = parseBaseline(hold.baseline) ?? Infinity;
@@ -47,7 +48,7 @@ export function holdOf(
 function weighAnnotations(
   target: Target,
   record: ClaimRecord | undefined,
-  today: number,
+  present: Present,
   asked: readonly number[],
 ): FoundHold | undefined {
   const open = record?.claim?.annotated ? record.claim : undefined;
@@ -62,7 +63,8 @@ function weighAnnotations(
   if (baseline === undefined) return remembered;
 
   const date = parseTime(target.annotations[CLAIMED_AT]);
-  const claimedAt = date === undefined ? (open?.claimedAt ?? nextClaimedAt(record, today)) : formatTime(date);
+  const claimedAt =
+    date === undefined ? (open?.claimedAt ?? nextClaimedAt(record, present)) : formatTime(date);
   const named = claimedBy(target);
   const shown = { baseline, claimedAt, claimants: named.length > 0 ? named : (open?.claimants ?? []) };
   const isCopied = (name: string) => COPYING_MANAGERS.includes(target.foreignAnnotations[name] ?? "");
@@ -76,8 +78,8 @@ function weighAnnotations(
     };
   }
 
-  const isOver = hasEnded(claimedAt, record, today);
-  if (open && (isOver || isCopied(CLAIMED_AT) || precedes(claimedAt, open.claimedAt, today)))
+  const isOver = hasEnded(claimedAt, record, present);
+  if (open && (isOver || isCopied(CLAIMED_AT) || precedes(claimedAt, open.claimedAt, present)))
     return remembered;
   const isUndo = target.foreignAnnotations[CLAIMED_AT] === UNDO && !target.annotatedWithLevel;
   // Annotations that a release has yet to remove came back with nothing, whatever the level is by now.
@@ -85,7 +87,7 @@ function weighAnnotations(
     record?.lingering && claimedAt === record.finished && !target.foreignAnnotations[CLAIMED_AT];
   if (!isUndo && (!lingers || asked.includes(target.level)) && isAtHeldLevel(target, baseline, asked)) {
     return isOver
-      ? { ...shown, claimedAt: nextClaimedAt(record, today), evidence: "backup" }
+      ? { ...shown, claimedAt: nextClaimedAt(record, present), evidence: "backup" }
       : { ...shown, evidence: "target" };
   }
   const isLeftover = isOver || (isUndo && !asked.includes(target.level));

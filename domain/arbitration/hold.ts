@@ -1,5 +1,5 @@
 import type { AutomationId } from "../automation/automation.ts";
-import { isInTheFuture } from "../clock.ts";
+import { dateOf, isInTheFuture, type Present, writtenBy } from "../clock.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import type { Declared } from "../targets/ownership.ts";
 import { CLAIMED_AT, CLAIMED_BY, claimedBy, type Target } from "../targets/target.ts";
@@ -57,20 +57,22 @@ export function outlivedItsVerdict(
 export const heldOf = (target: Target, hold: Hold | undefined): Held | undefined =>
   hold && { baseline: TARGET_KINDS[target.kind].parseBaseline(hold.baseline), claimants: hold.claimants };
 
-/** Whether one `claimed-at` is surely the older. If only the other lies ahead, the clock was set back after it. */
-export function precedes(claimedAt: string, other: string | undefined, today: number): boolean {
+/** Whether one `claimed-at` is surely the older. The earlier date may be from a clock that had been set back. */
+export function precedes(claimedAt: string, other: string | undefined, { now, calendar }: Present): boolean {
   const [one, two] = [parseTime(claimedAt) ?? 0, parseTime(other) ?? -1];
-  return one < two && isInTheFuture(one, today) === isInTheFuture(two, today);
+  const today = dateOf(now, calendar);
+  if (one >= two || isInTheFuture(one, today) !== isInTheFuture(two, today)) return false;
+  return writtenBy(one, now, calendar) <= writtenBy(two, now, calendar);
 }
 
-export const hasEnded = (claimedAt: string, record: ClaimRecord | undefined, today: number): boolean =>
+export const hasEnded = (claimedAt: string, record: ClaimRecord | undefined, present: Present): boolean =>
   [record?.finished, ...(record?.earlier ?? [])].includes(claimedAt) ||
-  precedes(claimedAt, record?.finished, today);
+  precedes(claimedAt, record?.finished, present);
 
 /** Later than the last claim even within its second, or it would be taken for that claim revived. */
-export function nextClaimedAt(record: ClaimRecord | undefined, today: number): string {
-  let date = today;
-  while (hasEnded(formatTime(date), record, today)) date += 1_000;
+export function nextClaimedAt(record: ClaimRecord | undefined, present: Present): string {
+  let date = dateOf(present.now, present.calendar);
+  while (hasEnded(formatTime(date), record, present)) date += 1_000;
   return formatTime(date);
 }
 
@@ -83,17 +85,17 @@ export function afterClaim(record: ClaimRecord | undefined, claimedAt: string | 
 }
 
 /** The start of a hold on a target that is under none. */
-export function beginHold(target: Target, record: ClaimRecord | undefined, level: number, today: number) {
+export function beginHold(target: Target, record: ClaimRecord | undefined, level: number, present: Present) {
   const { baselineAnnotation, fieldValueOf } = TARGET_KINDS[target.kind];
   const claimedAt = target.annotations[CLAIMED_AT];
   // Only the baseline is gone, so a level this low is probably Reactor's own.
   const halfMarked =
     claimedBy(target).length > 0 &&
     target.annotations[baselineAnnotation] === undefined &&
-    !(claimedAt && hasEnded(claimedAt, record, today));
+    !(claimedAt && hasEnded(claimedAt, record, present));
   return {
     baseline: halfMarked && target.level <= level ? UNKNOWN_BASELINE : String(fieldValueOf(target.level)),
-    claimedAt: nextClaimedAt(record, today),
+    claimedAt: nextClaimedAt(record, present),
   };
 }
 

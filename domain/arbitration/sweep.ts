@@ -1,4 +1,5 @@
 import type { ReadableAutomation } from "../automation/automation.ts";
+import { UNSTEPPED } from "../clock.ts";
 import { intentsFor, levelsAskedOf, type NamespaceLabels } from "../targets/selectors.ts";
 import { claimedBy, type Target, wouldLoseData } from "../targets/target.ts";
 import { verdictFromStatus } from "../verdicts/recovery.ts";
@@ -27,7 +28,7 @@ export function sweepLevels(
       automations.filter(({ id }) => holders.includes(id)),
       labelsOf,
     );
-    const held = heldOf(target, holdOf(target, undefined, 0, asked));
+    const held = heldOf(target, holdOf(target, undefined, { now: 0, calendar: UNSTEPPED }, asked));
     const positions = withdrawn.flatMap(({ automation, verdict }) => {
       const intents = intentsFor(automation, { ref: target.ref, target, aspect: "level" }, labelsOf);
       const holder = holders.includes(automation.id);

@@ -6,7 +6,7 @@ import type { Automation } from "../automation/automation.ts";
 import { describeTests, testsOf } from "../automation/conditions.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
-import { type Calendar, dateOf } from "../clock.ts";
+import { type Calendar, dateOf, type Present } from "../clock.ts";
 import { conditionOf } from "../status/build.ts";
 import type { TargetReport } from "../status/target-report.ts";
 import type { TargetRef } from "../targets/ref.ts";
@@ -85,8 +85,8 @@ export function levelView(ref: TargetRef, outcome: Outcome, install: Install): T
 }
 
 /** A held target that no pass has recorded yet, as just after Redis was emptied. */
-export function annotatedView(target: Target, now: number): TargetView {
-  const hold = holdOf(target, undefined, now);
+export function annotatedView(target: Target, present: Present): TargetView {
+  const hold = holdOf(target, undefined, present);
   return {
     ...levelFindings(target.ref, { positions: [] }),
     state: hold ? "held" : "not held",

@@ -6,6 +6,7 @@ import {
   CLOCK_TOLERANCE_MS,
   dateOf,
   nextBeat,
+  type Present,
 } from "../../domain/clock.ts";
 import type { Log } from "../log.ts";
 import { sleep } from "../sleep.ts";
@@ -50,6 +51,10 @@ export class Clock implements Calendar {
   /** The present date. */
   date(): number {
     return dateOf(this.now(), this);
+  }
+
+  present(): Present {
+    return { now: this.now(), calendar: this };
   }
 
   onStep(listener: () => void): void {

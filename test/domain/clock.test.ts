@@ -103,12 +103,23 @@ test("a sender's dates are compared with arrivals on one clock", () => {
 
 test("claims keep their order within a second, and across a step back", () => {
   const first = afterClaim(undefined, formatTime(NOON));
-  expect(nextClaimedAt(first, NOON)).toBe(formatTime(NOON + SECOND));
-  expect(nextClaimedAt(first, NOON - HOUR)).toBe(formatTime(NOON - HOUR));
+  expect(nextClaimedAt(first, { now: NOON, calendar: UNSTEPPED })).toBe(formatTime(NOON + SECOND));
+  expect(nextClaimedAt(first, { now: NOON, calendar: stepped(-HOUR) })).toBe(formatTime(NOON - HOUR));
 
   const second = afterClaim(first, formatTime(NOON - HOUR));
-  const ended = (date) => hasEnded(formatTime(date), second, NOON - HOUR + MINUTE);
+  const ended = (date) =>
+    hasEnded(formatTime(date), second, { now: NOON + MINUTE, calendar: stepped(-HOUR) });
   expect([NOON, NOON - HOUR, NOON - HOUR + SECOND].map(ended)).toEqual([true, true, false]);
+});
+
+test("a claim from while the clock was set back is not taken for an old one once the clock is right again", () => {
+  const steps = [
+    { offset: -HOUR, at: NOON + 10 * MINUTE },
+    { offset: 0, at: NOON + 5 * MINUTE },
+  ];
+  const present = { now: NOON + 11 * MINUTE, calendar: { offset: 0, steps } };
+  const ended = (date) => hasEnded(formatTime(date), afterClaim(undefined, formatTime(NOON)), present);
+  expect([NOON + 9 * MINUTE - HOUR, NOON - 2 * HOUR].map(ended)).toEqual([false, true]);
 });
 
 test("a resize that is dated ahead is dated again, so that no new pod looks older than it", () => {

@@ -93,7 +93,7 @@ export class Rehearsal {
     this.#record = undefined;
     this.#hold =
       decision.kind === "hold"
-        ? { ...(hold ?? beginHold(target, record, to, this.#context.clock.date())), claimants: heldBy }
+        ? { ...(hold ?? beginHold(target, record, to, this.#context.clock.present())), claimants: heldBy }
         : undefined;
 
     const effective = decision.kind === "hold" ? to : undefined;

@@ -68,7 +68,7 @@ export async function takeSnapshot(context: StatusContext, polling: Polling): Pr
     ...context.targets
       .all()
       .filter((target) => carriesHold(target) && !outcomes.has(target.ref))
-      .map((target) => annotatedView(target, clock.date())),
+      .map((target) => annotatedView(target, state)),
   ].filter(isWorthShowing);
   const providers = providerViews(context, state, polling);
 

@@ -103,7 +103,7 @@ export function findHold(
   return holdOf(
     target,
     record,
-    clock.date(),
+    clock.present(),
     levelsAskedOf(target, holders.filter(isReadable), targets.namespaceLabels),
   );
 }

@@ -57,7 +57,7 @@ export class Writer {
 
   async #claim({ level, claimants }: Extract<Decision, { kind: "hold" }>): Promise<void> {
     const { clock } = this.#context;
-    const { baseline, claimedAt } = this.hold ?? beginHold(this.target, this.record, level, clock.date());
+    const { baseline, claimedAt } = this.hold ?? beginHold(this.target, this.record, level, clock.present());
     const hold = { baseline, claimedAt, claimants };
     const known = this.hold && this.record?.claim?.claimedAt === claimedAt ? this.record.claim : undefined;
     const madeOn = Object.fromEntries(

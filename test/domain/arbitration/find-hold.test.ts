@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { holdOf } from "../../../domain/arbitration/find-hold.ts";
+import { UNSTEPPED } from "../../../domain/clock.ts";
 import { readTarget } from "../../../domain/targets/target.ts";
 
 const PREFIX = "reactor.robbeverhelst.com/";
@@ -34,7 +35,7 @@ function found(replicas, managedFields, record, asked = [0]) {
     metadata: { name: "web", namespace: "n", annotations, managedFields },
     spec: { replicas },
   });
-  const hold = holdOf(target, record, TODAY, asked);
+  const hold = holdOf(target, record, { now: TODAY, calendar: UNSTEPPED }, asked);
   return hold && `${hold.evidence} ${hold.baseline}`;
 }
 
