@@ -1,7 +1,15 @@
 import { beforeAll, describe, test } from "vitest";
 import { startProxiedStack } from "../../support/api-proxy.ts";
 import { notify, request, secret, settledResults } from "../../support/edge-actions.ts";
-import { automation, deployment, eventually, onCleanup, scaleTo, startCluster } from "../../support/index.ts";
+import {
+  automation,
+  deployment,
+  eventually,
+  onCleanup,
+  scaleTo,
+  startCluster,
+  statefulSet,
+} from "../../support/index.ts";
 import { POD_CONTROLLERS, startKubelet } from "../../support/kubelet.ts";
 import { barrier, outage, released, settled } from "../../support/outage.ts";
 import { startReceiver } from "../../support/receiver.ts";
@@ -50,10 +58,18 @@ describe.concurrent("a stage", () => {
     "keeps its timeout when listing its pods answers %s",
     async (answer, { expect }) => {
       const name = `unlisted-${answer}`;
-      const { kube, lab, levels } = await twoStages(name, { stageTimeoutSeconds: 8 });
+      const kube = await stack.cluster.namespace(name);
+      const lab = outage(stack, name);
+      // Already without pods, so that the stage waits for the list alone and not for a busy controller.
+      await kube.createAll(statefulSet("app", 0), deployment("db"));
+      await expect
+        .poll(() => kube.get("StatefulSet/app"))
+        .toMatchObject({ status: { observedGeneration: 1 } });
+      const actions = [scaleTo({ kind: "StatefulSet", name: "app" }, 0), scaleTo("db", 0, { stage: 1 })];
+      await kube.create(automation(name, { when: lab.when, actions, stageTimeoutSeconds: 8 }));
       stack.proxy.fail(new RegExp(`^GET .*/${name}/pods`), answer);
       await lab.begin();
-      await expect.poll(levels).toEqual([0, 0]);
+      await expect.poll(() => kube.replicas("db")).toBe(0);
       await expect
         .poll(() => kube.events(name, "StageTimedOut"))
         .toMatchObject([{ note: expect.stringContaining("(the API server") }]);

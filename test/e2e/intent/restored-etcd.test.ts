@@ -13,6 +13,14 @@ test("a restore of etcd from the outage brings back no claim that has ended sinc
   await joined.begin();
   await settled(kube, "joined", { matching: true });
   await cluster.etcd.backUp();
+  const redis = connectRedis(stack.redis.url);
+  const beatAt = async () => JSON.parse(await redis.get("reactor:v1:clock")).now;
+  async function beatsPass(ms) {
+    const from = await beatAt();
+    await eventually(async () => (await beatAt()) > from + ms);
+  }
+  // Status dates a flip to the second, so a report within that second cannot be shown to be newer.
+  await beatsPass(1_500);
 
   await stack.report("lab", { over: "ok", joined: "ok", deleted: "ok" });
   await kube.delete("Automation/deleted");
@@ -20,10 +28,7 @@ test("a restore of etcd from the outage brings back no claim that has ended sinc
   await Promise.all([released(kube, "over"), released(kube, "deleted")]);
   await settled(kube, "joined", { matching: false });
   // A connection that drops after all that is what makes a worker suspect Redis of having gone back.
-  const redis = connectRedis(stack.redis.url);
-  const beatAt = async () => JSON.parse(await redis.get("reactor:v1:clock")).now;
-  const endedAt = await beatAt();
-  await eventually(async () => (await beatAt()) > endedAt + 2_500);
+  await beatsPass(2_500);
   await stack.redis.restart();
   await cluster.etcd.restore();
 
