@@ -70,7 +70,6 @@ function weighAnnotations(
   const isCopied = (name: string) => COPYING_MANAGERS.includes(target.foreignAnnotations[name] ?? "");
   if (claimedAt === record?.claim?.claimedAt) {
     // A baseline that was corrected by hand counts. One from earlier in this claim does not.
-
     return {
       ...shown,
       baseline: isCopied(baselineAnnotation) && open ? open.baseline : baseline,
@@ -82,10 +81,12 @@ function weighAnnotations(
   if (open && (isOver || isCopied(CLAIMED_AT) || precedes(claimedAt, open.claimedAt, present)))
     return remembered;
   const isUndo = target.foreignAnnotations[CLAIMED_AT] === UNDO && !target.annotatedWithLevel;
+  const isOwn = !target.foreignAnnotations[CLAIMED_AT];
+  const wentBack = isOwn && isOver && (target.generation ?? Infinity) < (record?.restoredGeneration ?? 0);
   // Annotations that a release has yet to remove came back with nothing, whatever the level is by now.
   const lingers =
-    record?.lingering && claimedAt === record.finished && !target.foreignAnnotations[CLAIMED_AT];
-  if (!isUndo && (!lingers || asked.includes(target.level)) && isAtHeldLevel(target, baseline, asked)) {
+    isOwn && record?.lingering && claimedAt === record.finished && !asked.includes(target.level);
+  if (wentBack || (!isUndo && !lingers && isAtHeldLevel(target, baseline, asked))) {
     return isOver
       ? { ...shown, claimedAt: nextClaimedAt(record, present), evidence: "backup" }
       : { ...shown, evidence: "target" };

@@ -25,6 +25,8 @@ export interface ClaimRecord {
   earlier?: string[];
   /** The annotations of the finished claim are still to be removed. */
   lingering?: boolean;
+  /** The target's generation once that level was restored. A lower one means that etcd has gone back. */
+  restoredGeneration?: number;
   claim?: Hold & {
     /** The annotations reached the target. Until then the baseline may come from a stale read. */
     annotated: boolean;

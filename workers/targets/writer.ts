@@ -17,6 +17,8 @@ import type { WorkerContext } from "../context.ts";
 import { ensureFinalizer, Superseded } from "../finalizer.ts";
 import type { Situation } from "./situation.ts";
 
+type RecordChange = Omit<ClaimRecord, "uid" | "serial">;
+
 /**
  * Carries out one decision, in the order that survives a crash between any two steps.
  * `target`, `hold` and `record` follow the writes, so after a failure they still say how things stand.
@@ -133,16 +135,17 @@ export class Writer {
       });
       await this.#setLevel(level);
       // From here the annotations are leftovers, even if a crash or a rollback keeps them.
-      await this.#store({ ...finished, lingering: true });
+      await this.#store({ ...finished, lingering: true, restoredGeneration: this.target.generation });
       this.hold = undefined;
     }
+    const restoredGeneration = this.hold ? this.target.generation : this.record?.restoredGeneration;
     // With no level to write, only this conditional write proves that the level was as we saw it.
     if (carriesHold(this.target) || this.target.levelManagers.includes(FIELD_MANAGER)) {
       this.target = await removeHold(this.#context.kube, this.target, this.#options());
       this.#effect.wroteAnnotations = true;
     }
     this.hold = undefined;
-    if (finished.finished) this.#note({ ...finished, lingering: undefined });
+    if (finished.finished) this.#note({ ...finished, lingering: undefined, restoredGeneration });
     else this.record = undefined;
   }
 
@@ -160,11 +163,11 @@ export class Writer {
     this.#effect.levelBefore = before;
   }
 
-  #note(change: Pick<ClaimRecord, "claim" | "finished" | "earlier" | "lingering">): void {
+  #note(change: RecordChange): void {
     this.record = { ...this.record, ...change, uid: this.target.uid, serial: (this.stored?.serial ?? 0) + 1 };
   }
 
-  async #store(change: Pick<ClaimRecord, "claim" | "finished" | "earlier" | "lingering">): Promise<void> {
+  async #store(change: RecordChange): Promise<void> {
     this.#note(change);
     const version = await this.#context.outcomes.store(this.target.ref, this.stored, this.record);
     if (version === undefined) throw new Superseded("another worker keeps changing its claim");

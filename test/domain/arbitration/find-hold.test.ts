@@ -32,7 +32,7 @@ const open = (claimedAt, more = {}) => ({
 /** A Deployment at this level, annotated with the baseline 4. Its holder asks for 0, unless it has been deleted. */
 function found(replicas, managedFields, record, asked = [0]) {
   const target = readTarget("Deployment", {
-    metadata: { name: "web", namespace: "n", annotations, managedFields },
+    metadata: { name: "web", namespace: "n", generation: 5, annotations, managedFields },
     spec: { replicas },
   });
   const hold = holdOf(target, record, { now: TODAY, calendar: UNSTEPPED }, asked);
@@ -91,6 +91,15 @@ test.each([
     undefined,
     "target 4",
   ],
+  ...[
+    ["a level set while a release had yet to remove its annotations", 2, 4, undefined],
+    ["the level of such a release", 2, 5, undefined],
+    ["etcd restored to before such a release, at a level that a guard had raised", 2, 6, "backup 4"],
+    ["the same, at a former holder's level above the baseline", 7, 6, "backup 4"],
+  ].map(([name, replicas, restoredGeneration, expected]) => {
+    const record = { finished: EARLIER, lingering: true, restoredGeneration };
+    return [name, replicas, [by("reactor", MARKS)], record, expected];
+  }),
 ])("%s", (_name, replicas, managedFields, record, expected) => {
   expect(found(replicas, managedFields, record)).toBe(expected);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { startProxiedStack } from "../../support/api-proxy.ts";
 import { connectRedis, eventually, scaleTo, startCluster, startStack } from "../../support/index.ts";
 import { barrier, outage, released, settled } from "../../support/outage.ts";
 
@@ -36,4 +37,32 @@ test("a restore of etcd from the outage brings back no claim that has ended sinc
   await expect.poll(() => kube.annotations("lasting")).toMatchObject({ "claimed-by": lasting.id });
   for (const name of ["over", "joined", "deleted"]) await settled(kube, name, { matching: false });
   expect(await kube.replicas("lasting")).toBe(0);
+});
+
+test("a restore of etcd from between two levels of a hold strands nothing, though its release was cut short", async () => {
+  const stack = await startProxiedStack({
+    cluster: await startCluster(),
+    env: { REACTOR_RESYNC_INTERVAL: "1s", REACTOR_RETRY_BASE: "500ms" },
+  });
+  const { kube, cluster, proxy } = stack;
+  const [deep, shallow] = [outage(stack, "web"), outage(stack, "shallow")];
+  await deep.shed(4);
+  await shallow.automate({ actions: [scaleTo("web", 1)] });
+  await shallow.begin();
+  await settled(kube, "shallow", { matching: true });
+
+  // The copy shows a level of 0 under a holder that asks for 1.
+  const levelRefusal = proxy.fail(/^PATCH .*deployments\/web\/scale/, 500);
+  await deep.end();
+  await eventually(() => levelRefusal.hits() > 0);
+  await cluster.etcd.backUp();
+  levelRefusal.end();
+  await expect.poll(() => kube.replicas("web")).toBe(1);
+
+  const removalRefusal = proxy.fail(/^PATCH .*deployments\/web\?/, 500);
+  await shallow.end();
+  await eventually(() => removalRefusal.hits() > 0);
+  await cluster.etcd.restore();
+  removalRefusal.end();
+  expect(await released(kube, "web")).toBe(4);
 });
