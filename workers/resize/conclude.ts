@@ -60,6 +60,18 @@ export function outcomeOfFailure(
   };
 }
 
+/** Before the workload names them: a holder that Redis has no record of reads as lost data. */
+export async function recordHolders(
+  { resizeOutcomes, settings }: ResizeContext,
+  { ref, held, previous }: Survey,
+): Promise<void> {
+  const recorded = previous?.heldBy ?? [];
+  const joining = holdersOf(held).filter((id) => !recorded.includes(id));
+  if (joining.length === 0 || settings.dryRun) return;
+  const unfinished = { at: 0, parties: [], ...previous, inputs: "", heldBy: [...recorded, ...joining] };
+  await resizeOutcomes.store(ref, unfinished, []);
+}
+
 /** Stores a pass's outcome, sets its timer, and has the statuses rebuilt. */
 export async function conclude(
   { resizeOutcomes, outcomes, work, clock }: ResizeContext,

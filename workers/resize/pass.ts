@@ -15,10 +15,10 @@ import { ensureFinalizer, Superseded } from "../finalizer.ts";
 import { goAgainAfter } from "../outage.ts";
 import { type Announcement, announcementOf } from "./announce.ts";
 import { apply, inspect } from "./apply.ts";
-import { conclude, outcomeOf, outcomeOfFailure } from "./conclude.ts";
+import { conclude, outcomeOf, outcomeOfFailure, recordHolders } from "./conclude.ts";
 import type { ResizeContext } from "./context.ts";
 import { observePass, type Reached } from "./observe.ts";
-import { partiesOf, questionOf } from "./question.ts";
+import { currentQuestion, partiesOf, questionOf } from "./question.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 
 /** Undefined while a failure's backoff lasts. There is no outcome once nothing names or holds the workload. */
@@ -97,6 +97,7 @@ export class ResizePass {
       if (!this.#previous?.blamed && this.#isResting()) return undefined;
       try {
         await this.#protectClaimants(survey);
+        await recordHolders(this.#context, survey);
         return await this.#carryOut(survey);
       } catch (error) {
         const deadline = this.#startedAt + this.#earlierReports.waitedMs + survey.timeoutMs;
@@ -117,11 +118,8 @@ export class ResizePass {
     const ref = this.#ref;
     const object = isWorkload(ref) ? await kube.find<WorkloadObject>(targetPath(ref)) : undefined;
     const target = object && targets.remember(readTarget(addressOf(ref).kind, object));
-    const parties = await partiesOf(
-      this.#context,
-      questionOf(ref, target, this.#previous),
-      this.#earlierReports,
-    );
+    const question = await currentQuestion(this.#context, ref, target, this.#previous);
+    const parties = await partiesOf(this.#context, question, this.#earlierReports);
     this.#participants = parties.participants;
     this.#survey = surveyOf(this.#context, ref, object, parties, this.#previous);
     return this.#survey;

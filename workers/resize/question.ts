@@ -20,6 +20,17 @@ export function questionOf(ref: OwnerRef, target: Target | undefined, previous?:
   return { ref, target, aspect: "resize", holders: [...recorded, ...ids], unrecorded };
 }
 
+/** A holder may be unknown only because another worker recorded it after this pass began. */
+export async function currentQuestion(
+  { resizeOutcomes }: ResizeContext,
+  ref: OwnerRef,
+  target: Target | undefined,
+  previous?: ResizeOutcome,
+): Promise<Question> {
+  const question = questionOf(ref, target, previous);
+  return question.unrecorded ? questionOf(ref, target, (await resizeOutcomes.fileOf(ref)).outcome) : question;
+}
+
 /** Who has a say, once the reports that came before a release have been heard. */
 export async function partiesOf(
   { participants, outcomes }: ResizeContext,
