@@ -14,9 +14,13 @@ interface Group {
   overdue: number;
   aside: number;
   lastTookMs: number;
+  /** When one of its jobs last ended within its lease. */
+  movedAt?: number;
   urgent: (() => void)[];
   bulk: (() => void)[];
 }
+
+const isSlow = ({ overdue, lastTookMs }: Group) => overdue > 0 || lastTookMs > SLUGGISH_MS;
 
 /** Bounds how many jobs of each group work at once, and tells lesser work when they are all done. */
 export class Slots {
@@ -103,7 +107,10 @@ export class Slots {
       clearTimeout(lease);
       group.lastTookMs = performance.now() - enteredAt;
       if (isOverdue) group.overdue--;
-      else this.#handOver(group);
+      else {
+        group.movedAt = performance.now();
+        this.#handOver(group);
+      }
       this.#changed();
     };
   }
@@ -114,16 +121,29 @@ export class Slots {
     else group.used--;
   }
 
+  #isMoving({ movedAt = -Infinity }: Group): boolean {
+    return performance.now() - movedAt < this.#leaseMs;
+  }
+
+  /** A busy API server makes some jobs overdue too, but others of their group keep ending. */
+  #hangs(group: Group): boolean {
+    return group.overdue > 0 && !this.#isMoving(group);
+  }
+
+  /** Taking a slow group's whole line leaves other workers idle, so it is done only for a quicker group's sake. */
+  #countStuck(): number {
+    const groups = [...this.#groups.values()];
+    const hasQuickWork = groups.some((group) => !isSlow(group) && (group.jobs > 0 || this.#isMoving(group)));
+    const isStuck = (group: Group) => this.#hangs(group) || (hasQuickWork && isSlow(group));
+    return groups.reduce((sum, group) => sum + (isStuck(group) ? group.jobs : group.aside), 0);
+  }
+
   #isBusy(): boolean {
-    return [...this.#groups.values()].some(({ used, overdue }) => used > 0 && overdue === 0);
+    return [...this.#groups.values()].some((group) => group.used > 0 && !this.#hangs(group));
   }
 
   #changed(): void {
-    let stuck = 0;
-    for (const [name, { jobs, overdue, aside, lastTookMs }] of this.#groups) {
-      stuck += overdue > 0 || (name !== "" && lastTookMs > SLUGGISH_MS) ? jobs : aside;
-    }
-    this.#onStuck(stuck);
+    this.#onStuck(this.#countStuck());
     if (!this.#idle || this.#isBusy()) return;
     this.#idle.resolve();
     this.#idle = undefined;

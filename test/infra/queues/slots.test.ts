@@ -54,6 +54,19 @@ test("a hung pass gives up its slot, and does not free it again when it ends", a
   expect(last.started).toBe(false);
 });
 
+test("lesser work stands back for a group that is slow, but not for one that hangs", async () => {
+  const slots = new Slots(2);
+  const [, quick] = Array.from({ length: 6 }, () => pass(slots));
+  const goesAhead = vi.fn();
+  slots.standBack(60_000).then(goesAhead);
+  await vi.advanceTimersByTimeAsync(500);
+  quick.end();
+  await vi.advanceTimersByTimeAsync(999);
+  expect(goesAhead).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1);
+  expect(goesAhead).toHaveBeenCalled();
+});
+
 test("each group has its own slots, and an urgent job goes before the bulk", async () => {
   const slots = new Slots(1);
   const first = pass(slots, { group: "CronJob" });
@@ -77,4 +90,17 @@ test("a group that hangs counts as stuck with its whole line, until it moves aga
   passes[0].end();
   await vi.advanceTimersByTimeAsync(0);
   expect(stuck).toHaveBeenLastCalledWith(0);
+});
+
+test("a slow group's line counts as stuck only while a quicker group has work", async () => {
+  const slots = new Slots(1);
+  const stuck = vi.fn();
+  slots.onStuck(stuck);
+  const [first] = Array.from({ length: 4 }, () => pass(slots, { group: "CronJob" }));
+  await vi.advanceTimersByTimeAsync(500);
+  first.end();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(stuck).toHaveBeenLastCalledWith(0);
+  pass(slots, { group: "Deployment" });
+  expect(stuck).toHaveBeenLastCalledWith(3);
 });
