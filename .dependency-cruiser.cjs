@@ -9,7 +9,8 @@ module.exports = {
     forbid("handlers-know-no-worker", "^handlers/", { path: "^(workers|cli)/" }),
     forbid("workers-know-no-handler", "^workers/", { path: "^(handlers|cli)/" }),
     forbid("source-knows-no-test", "^(?!test/)", { path: "^test/" }),
-    forbid("no-cycles", "", { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    forbid("no-cycles", "", { circular: true }),
+    forbid("workers-has-no-loose-file", "", { path: "^workers/[^/]+$" }),
   ],
   options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },
 };

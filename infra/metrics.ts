@@ -1,6 +1,7 @@
 import { Counter, Histogram, Registry } from "prom-client";
+import { ACTION_TYPE_NAMES, isHoldAction } from "../domain/automation/action-types.ts";
 
-/** What one process counts. Gauges about shared state are read at each scrape: see `workers/gauges.ts`. */
+/** What one process counts. Gauges about shared state are read at each scrape: see `workers/admin/gauges.ts`. */
 export function createMetrics() {
   const registry = new Registry();
   const counter = <Label extends string>(name: string, help: string, ...labelNames: Label[]) =>
@@ -38,3 +39,11 @@ export function createMetrics() {
 }
 
 export type Metrics = ReturnType<typeof createMetrics>;
+
+/** Prometheus sees no increase in a series that is born at 1, so the first failure would raise no alert. */
+export function exposeErrorCounts({ actions }: Metrics): void {
+  for (const type of ACTION_TYPE_NAMES) {
+    const kind = isHoldAction({ type }) ? "desired_state" : "edge";
+    for (const onExit of ["true", "false"]) actions.inc({ type, kind, result: "error", on_exit: onExit }, 0);
+  }
+}

@@ -12,12 +12,16 @@ export class Multimap<K, V> {
     return this.#sets.keys();
   }
 
+  add(key: K, value: V): void {
+    this.#sets.set(key, (this.#sets.get(key) ?? new Set()).add(value));
+  }
+
   /** Files a value under new keys in place of its old ones. */
   move(value: V, from: Iterable<K>, to: Iterable<K>): void {
     for (const key of from) {
       const set = this.#sets.get(key);
       if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
     }
-    for (const key of to) this.#sets.set(key, (this.#sets.get(key) ?? new Set()).add(value));
+    for (const key of to) this.add(key, value);
   }
 }

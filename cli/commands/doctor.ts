@@ -1,11 +1,11 @@
+import { findingsAbout } from "../../domain/operator/doctor.ts";
 import { count } from "../../domain/wording.ts";
 import { createLog } from "../../infra/log.ts";
 import { readActionSettings } from "../../infra/settings/actions.ts";
-import { readProviderSettings } from "../../infra/settings/providers.ts";
 import { readRedisSettings } from "../../infra/settings/redis.ts";
 import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
+import { readPolled } from "../../workers/polls/polls.ts";
 import { checkCluster } from "../doctor/cluster.ts";
-import { checkProviders } from "../doctor/providers.ts";
 import { checkRedis } from "../doctor/redis.ts";
 import { print } from "../operator/terminal.ts";
 
@@ -14,14 +14,15 @@ export async function doctor(): Promise<number> {
   const settings = readSettings((reader) => ({
     redis: readRedisSettings(reader),
     worker: readWorkerSettings(reader),
-    providers: readProviderSettings(reader),
+    polled: readPolled(reader),
     actions: readActionSettings(reader),
   }));
   const log = createLog({ level: "silent", format: "json" });
   const checks = await Promise.all([
     checkRedis(settings.redis, log),
     checkCluster(settings.worker, settings.actions.allowlist.length > 0),
-    checkProviders(settings.providers, log),
+    ...settings.polled.map(({ polling, settings }) => polling.check(settings, log)),
+    settings.polled.length > 0 ? [] : findingsAbout("Providers").ok("none is polled: webhooks only"),
   ]);
 
   const findings = checks.flat();

@@ -1,9 +1,9 @@
+import { kindOf } from "../../domain/holds/kinds/ref.ts";
 import { describeCells, describeFindings } from "../../domain/operator/findings.ts";
 import type { Plan, PlannedAction, PlannedAutomation, PlannedTarget } from "../../domain/operator/plan.ts";
 import { DRY_RUN_NOTICE } from "../../domain/operator/wording.ts";
-import { kindOf } from "../../domain/targets/ref.ts";
+import { overrideName } from "../../domain/state/state-view.ts";
 import { formatDuration } from "../../domain/time.ts";
-import { overrideName } from "../../domain/verdicts/state-view.ts";
 import { count, listSome } from "../../domain/wording.ts";
 import { UsageError } from "../../infra/usage-error.ts";
 import { send } from "../operator/admin-client.ts";

@@ -2,7 +2,7 @@ import { count } from "../../domain/wording.ts";
 import { KubeClient } from "../../infra/kubernetes/client.ts";
 import { readManager } from "../../infra/settings/commands.ts";
 import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
-import { Sweep } from "../../workers/release/sweep.ts";
+import { Sweep } from "../../workers/holds/sweep.ts";
 import { print } from "../operator/terminal.ts";
 
 /** An error at one object is no failure of the command: an uninstall must be able to go on. */

@@ -12,7 +12,7 @@ import { Clock } from "../../infra/redis/clock.ts";
 import { connectRedis } from "../../infra/redis/connection.ts";
 import { type RedisSettings, readRedisSettings } from "../../infra/settings/redis.ts";
 import { readAdminSettings, readLogSettings, readSettings } from "../../infra/settings/settings.ts";
-import { sleep, within } from "../../infra/sleep.ts";
+import { sleep, within } from "../../infra/timing.ts";
 import { VERSION } from "../../infra/version.ts";
 import { listen } from "../wiring/listen.ts";
 import type { Role } from "../wiring/role.ts";

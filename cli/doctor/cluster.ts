@@ -1,13 +1,15 @@
 import { isReadable, readAutomation } from "../../domain/automation/automation.ts";
+import { allActionsOf } from "../../domain/automation/spec.ts";
+import { findKind } from "../../domain/holds/kinds/catalogue.ts";
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
 import { AUTOMATIONS, pathOf } from "../../infra/kubernetes/paths.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import { UsageError } from "../../infra/usage-error.ts";
-import { actionsOf, checkAutomations } from "./automations.ts";
+import { checkAutomations } from "./automations.ts";
 import { checkCrds } from "./crds.ts";
-import { type Finding, findingsAbout } from "./finding.ts";
 import { checkPermissions } from "./permissions.ts";
 import { checkTargets } from "./targets.ts";
 
@@ -27,8 +29,10 @@ export async function checkCluster(settings: WorkerSettings, sends: boolean): Pr
       (objects) => objects.map((object) => readAutomation(object)),
       (error) => (hasStatus(error, 403, 404) ? undefined : Promise.reject(error)),
     );
-    const nodes = (automations ?? []).flatMap(actionsOf).some(({ target }) => target?.kind === "Node");
-    findings.push(...(await checkPermissions(kube, settings, { nodes, secrets: sends })));
+    const kinds = (automations ?? [])
+      .flatMap(({ spec }) => allActionsOf(spec))
+      .flatMap(({ target }) => findKind(target?.kind ?? "") ?? []);
+    findings.push(...(await checkPermissions(kube, settings, { kinds, secrets: sends })));
     if (!automations) return findings;
 
     findings.push(...checkAutomations(automations, settings.trustedNamespaces));

@@ -1,3 +1,4 @@
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import {
   customResourceDefinition,
   type ResourceDefinition,
@@ -8,7 +9,6 @@ import { API_VERSION } from "../../domain/resources/names.ts";
 import { listSome } from "../../domain/wording.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
-import { type Finding, findingsAbout } from "./finding.ts";
 
 const { ok, fail } = findingsAbout("CRDs");
 const FIX =

@@ -1,8 +1,8 @@
 import { once } from "node:events";
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { type Log, messageOf } from "../../infra/log.ts";
 import { connectRedis } from "../../infra/redis/connection.ts";
 import type { RedisSettings } from "../../infra/settings/redis.ts";
-import { type Finding, findingsAbout } from "./finding.ts";
 
 const { ok, warn, fail } = findingsAbout("Redis");
 const DEADLINE_MS = 10_000;

@@ -1,23 +1,22 @@
-import picomatch from "picomatch";
 import type { ReadableAutomation } from "../../domain/automation/automation.ts";
-import { intentsOf } from "../../domain/automation/intents.ts";
-import { TARGET_KIND_NAMES, TARGET_KINDS } from "../../domain/targets/kinds.ts";
-import { LAST_APPLIED } from "../../domain/targets/ownership.ts";
-import { addressOf } from "../../domain/targets/ref.ts";
-import { intentsFor, type NamespaceLabels } from "../../domain/targets/selectors.ts";
+import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
+import { KINDS } from "../../domain/holds/kinds/catalogue.ts";
+import { kindOf } from "../../domain/holds/kinds/ref.ts";
 import {
   DATA_LOSS_REASON,
+  LAST_APPLIED,
   readTarget,
   type Target,
   type TargetObject,
   wouldLoseData,
-} from "../../domain/targets/target.ts";
+} from "../../domain/holds/kinds/target.ts";
+import { actionsOn } from "../../domain/holds/selectors.ts";
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { count, listSome } from "../../domain/wording.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
-import { NAMESPACES, pathOf } from "../../infra/kubernetes/paths.ts";
-import type { WorkerSettings } from "../../infra/settings/settings.ts";
-import { type Finding, findingsAbout } from "./finding.ts";
+import { kindPath, NAMESPACES, pathOf } from "../../infra/kubernetes/paths.ts";
+import { labelsAmong, type TargetScope } from "../../infra/kubernetes/targets.ts";
 
 const { ok, warn } = findingsAbout("Targets");
 const GITOPS_TOOLS = [
@@ -39,38 +38,35 @@ const unlessForbidden = (error: unknown) => (hasStatus(error, 403) ? undefined :
 export async function checkTargets(
   kube: KubeClient,
   automations: ReadableAutomation[],
-  settings: WorkerSettings,
+  settings: TargetScope,
 ) {
-  const labelsOf = await namespaceLabels(kube, settings);
-  const unseen = new Set(automations.flatMap((automation) => [...intentsOf(automation).named.keys()]));
+  const namespaces = (await kube.list(pathOf(NAMESPACES)).catch(unlessForbidden)) ?? [];
+  const labelsOf = labelsAmong(namespaces, settings.selectorSkipNamespaces);
+  const unseen = new Set(automations.flatMap((automation) => [...holdActionsOf(automation).named.keys()]));
   const declared: Target[] = [];
   const losingData: string[] = [];
   let found = 0;
 
   function look(target: Target, object: TargetObject): void {
     unseen.delete(target.ref);
-    const intents = automations.flatMap((each) => intentsFor(each, { ref: target.ref, target }, labelsOf));
-    if (intents.length > 0) found++;
-    if (intents.some(({ level }) => wouldLoseData(target, level))) losingData.push(target.ref);
-    if (intents.some(({ aspect }) => aspect === "level") && declaresLevel(target, object))
+    const actions = automations.flatMap((each) => actionsOn(each, { ref: target.ref, target }, labelsOf));
+    if (actions.length > 0) found++;
+    if (actions.some(({ level }) => wouldLoseData(target, level))) losingData.push(target.ref);
+    if (actions.some(({ driver }) => driver === "level") && declaresLevel(target, object))
       declared.push(target);
   }
-  for (const kind of TARGET_KIND_NAMES) {
-    const path = pathOf(
-      TARGET_KINDS[kind],
-      TARGET_KINDS[kind].namespaced ? settings.watchNamespace : undefined,
-    );
+  for (const kind of KINDS) {
     const onPage = (objects: TargetObject[]) => {
       for (const object of objects) look(readTarget(kind, object), object);
     };
-    if (await kube.eachPage(path, onPage).catch(unlessForbidden)) continue;
-    for (const ref of unseen) if (addressOf(ref).kind === kind) unseen.delete(ref);
+    if (await kube.eachPage(kindPath(kind, settings.watchNamespace), onPage).catch(unlessForbidden)) continue;
+    for (const ref of unseen) if (kindOf(ref) === kind) unseen.delete(ref);
   }
 
   const findings = GITOPS_TOOLS.flatMap(({ name, manager, exclusion }): Finding[] => {
     const owned = declared.filter(({ levelManagers }) => levelManagers.some((owner) => manager.test(owner)));
     if (owned.length === 0) return [];
-    const fields = owned.map(({ kind, ref }) => `spec.${TARGET_KINDS[kind].field} of ${ref}`);
+    const fields = owned.map(({ kind, ref }) => `spec.${kind.field} of ${ref}`);
     const fix = `Leave the field out of the manifest; or ${exclusion}.`;
     return [warn(`${name} owns ${listSome(fields)}, and may undo a hold`, fix)];
   });
@@ -88,15 +84,8 @@ export async function checkTargets(
 /** A client-side apply also owns the fields that it left to their defaults, but never writes them again. */
 function declaresLevel({ kind }: Target, { metadata }: TargetObject): boolean {
   try {
-    return TARGET_KINDS[kind].field in JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? "").spec;
+    return kind.field in JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? "").spec;
   } catch {
     return true;
   }
-}
-
-async function namespaceLabels(kube: KubeClient, settings: WorkerSettings): Promise<NamespaceLabels> {
-  const namespaces = (await kube.list(pathOf(NAMESPACES)).catch(unlessForbidden)) ?? [];
-  const labels = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels]));
-  const isSkipped = picomatch(settings.selectorSkipNamespaces);
-  return (name) => (isSkipped(name) ? undefined : labels.get(name));
 }

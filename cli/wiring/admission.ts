@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { type AdmissionDeps, admissionApp } from "../../handlers/admission/app.ts";
 import { messageOf } from "../../infra/log.ts";
-import type { AdmissionSettings } from "../../infra/settings/admission.ts";
+import type { AdmissionSettings } from "../../infra/settings/settings.ts";
 import { listen } from "./listen.ts";
 
 const CERTIFICATE_CHECK_MS = 1_000;

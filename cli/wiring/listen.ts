@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { type Log, messageOf } from "../../infra/log.ts";
 import type { Address } from "../../infra/settings/reader.ts";
-import { within } from "../../infra/sleep.ts";
+import { within } from "../../infra/timing.ts";
 
 /** A sender that trickles its request must not keep a connection for long. */
 const LIMITS = { headersTimeout: 10_000, requestTimeout: 20_000, connectionsCheckingInterval: 1_000 };

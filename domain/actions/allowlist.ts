@@ -1,5 +1,5 @@
+import ipaddr from "ipaddr.js";
 import { type Parsed, parsed, refused } from "../parsed.ts";
-import { floorRefusal, isLoopback } from "./address-floor.ts";
 
 interface Entry {
   protocol: string;
@@ -67,3 +67,24 @@ const covers = ({ protocol, host, port }: Entry, url: URL) =>
   protocol === url.protocol &&
   port === portOf(url) &&
   (host.startsWith(".") ? url.hostname.endsWith(host) : url.hostname === host);
+
+const REFUSED_RANGES = new Map([
+  [
+    "loopback",
+    "a loopback address (to reach a sidecar, allow and use its IP and port: http://127.0.0.1:8123)",
+  ],
+  ["linkLocal", "a link-local address"],
+  ["unspecified", "an unspecified address"],
+  ["multicast", "a multicast address"],
+]);
+
+/** `process` unwraps an IPv4-mapped address. A host name has no range. */
+const rangeOf = (host: string) => (ipaddr.isValid(host) ? ipaddr.process(host).range() : "");
+
+export const isLoopback = (host: string): boolean => rangeOf(host) === "loopback";
+
+/** Why this IP address is never dialled, whatever the allowlist says. */
+export function floorRefusal(address: string): string | undefined {
+  const range = REFUSED_RANGES.get(rangeOf(address));
+  return range && `refusing to connect to ${range}`;
+}

@@ -1,16 +1,16 @@
 import type { Action } from "../automation/action-schema.ts";
 import { isNotification } from "../automation/action-types.ts";
 import { type Automation, isInForce } from "../automation/automation.ts";
-import type { Occurrence, SendProgress } from "../automation/occurrences.ts";
-import { mayAct } from "../automation/trust.ts";
+import { mayAct } from "../automation/hold-actions.ts";
+import type { Occurrence, SendProgress } from "../automation/status.ts";
 import { type Calendar, UNSTEPPED } from "../clock.ts";
-import type { Verdict } from "../verdicts/verdict.ts";
-import { digestOf } from "./digest.ts";
+import type { Verdict } from "../state/verdict.ts";
 import {
+  digestOf,
   edgeActionsOf,
   isOpen,
-  type Outcome,
   retryInstants,
+  type SendResult,
   sendsOf,
   TRANSITION_BUDGET_MS,
 } from "./progress.ts";
@@ -32,13 +32,13 @@ type Planned = Occurrence & { sends: SendProgress[] };
 
 export type Step =
   | { kind: "wait"; until?: number }
-  | { kind: "settle"; occurrence: Planned; outcomes: (Slot & { outcome: Outcome })[] }
+  | { kind: "settle"; occurrence: Planned; results: (Slot & { result: SendResult })[] }
   | ({ kind: "send"; occurrence: Planned } & Slot & { action: Action });
 
-const skipped = (reason: string): Outcome => ({ status: "Skipped", reason });
+const skipped = (reason: string): SendResult => ({ status: "Skipped", reason });
 
 /**
- * The next thing to do for the oldest transition. `settle` stores outcomes that need no send; with none
+ * The next thing to do for the oldest transition. `settle` stores results that need no send; with none
  * it only removes the occurrence. `runner` names the caller: its own mark is not the trace of a crash.
  */
 export function nextStep(
@@ -87,17 +87,17 @@ export function nextStep(
     return `namespace ${namespace} is not in REACTOR_TRUSTED_NAMESPACES (rbac.trustedNamespaces)`;
   }
 
-  const outcomes = open.flatMap((slot) => {
+  const results = open.flatMap((slot) => {
     const { begun, retry } = slot.send;
-    if (begun && begun.by !== runner) return [{ ...slot, outcome: UNKNOWN_OUTCOME }];
+    if (begun && begun.by !== runner) return [{ ...slot, result: INTERRUPTED }];
     const reason = obstacle(slot);
     if (reason === undefined) return [];
-    const outcome: Outcome = retry
+    const result: SendResult = retry
       ? { status: "Failed", reason: `${retry.cause}; gave up: ${reason}` }
       : skipped(reason);
-    return [{ ...slot, outcome }];
+    return [{ ...slot, result }];
   });
-  if (outcomes.length > 0 || open.length === 0) return { kind: "settle", occurrence, outcomes };
+  if (results.length > 0 || open.length === 0) return { kind: "settle", occurrence, results };
 
   const dueAt = ({ send }: Slot) => (send.retry ? retryInstants(send.retry, now, calendar).dueAt : 0);
   const [next] = open.filter(isReleased).sort((a, b) => dueAt(a) - dueAt(b));
@@ -107,7 +107,7 @@ export function nextStep(
     : { kind: "send", occurrence, ...next, action: next.action };
 }
 
-const UNKNOWN_OUTCOME: Outcome = {
+const INTERRUPTED: SendResult = {
   status: "Failed",
   reason: "outcome unknown: Reactor was interrupted while sending this action, which is not safe to repeat",
   attempts: 1,

@@ -1,6 +1,6 @@
 import type { Automation } from "../automation/automation.ts";
 import { stateKeysOf } from "../automation/conditions.ts";
-import type { Occurrence } from "../automation/occurrences.ts";
+import type { Occurrence } from "../automation/status.ts";
 import type { Parsed } from "../parsed.ts";
 import { renderTemplate } from "../templates/render.ts";
 

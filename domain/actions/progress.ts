@@ -1,18 +1,18 @@
 import type { Action } from "../automation/action-schema.ts";
 import { isEdgeAction } from "../automation/action-types.ts";
-import type { EdgeActionStatus, Occurrence, SendProgress } from "../automation/occurrences.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
-import type { AutomationStatus } from "../automation/status.ts";
+import type { AutomationStatus, EdgeActionStatus, Occurrence, SendProgress } from "../automation/status.ts";
 import { type Calendar, dateOf, instantOf, UNSTEPPED, waitingSince } from "../clock.ts";
+import type { EventNote } from "../holds/outcome.ts";
+import { bytesOf } from "../templates/values.ts";
 import { formatTime, parseTime } from "../time.ts";
-import { digestOf } from "./digest.ts";
 
 export const TRANSITION_BUDGET_MS = 60_000;
 const UNREACHED_PATIENCE_MS = 15 * 60_000;
 const LONGEST_BACKOFF_MS = 30_000;
 
 /** What came of one action, before it is dated. */
-export interface Outcome extends Pick<EdgeActionStatus, "status" | "reason" | "destination" | "attempts"> {
+export interface SendResult extends Pick<EdgeActionStatus, "status" | "reason" | "destination" | "attempts"> {
   /** No connection was made, so it is tried again. */
   unreached?: boolean;
 }
@@ -29,28 +29,26 @@ export const sendsOf = (spec: AutomationSpec | undefined, occurrence: Occurrence
 
 export const isOpen = ({ result, retry }: SendProgress): boolean => !result || retry !== undefined;
 
-/** The send with this outcome added to what earlier rounds did. */
-export function concluded(
+/** The send with this result added to what earlier rounds did. */
+export function withResult(
   send: SendProgress,
-  outcome: Outcome,
+  result: SendResult,
   onExit: boolean,
   now: number,
   calendar = UNSTEPPED,
 ): SendProgress {
-  const attempts = (send.result?.attempts ?? 0) + (outcome.attempts ?? 0);
-  const retry = outcome.unreached
-    ? nextRetry(send, outcome.reason ?? "", attempts, now, calendar)
-    : undefined;
-  const result: EdgeActionStatus = {
+  const attempts = (send.result?.attempts ?? 0) + (result.attempts ?? 0);
+  const retry = result.unreached ? nextRetry(send, result.reason ?? "", attempts, now, calendar) : undefined;
+  const dated: EdgeActionStatus = {
     type: send.type,
-    status: outcome.status,
-    reason: retry ? `${retry.cause}; trying again until ${retry.until}` : outcome.reason,
-    destination: outcome.destination ?? send.begun?.destination ?? send.result?.destination,
+    status: result.status,
+    reason: retry ? `${retry.cause}; trying again until ${retry.until}` : result.reason,
+    destination: result.destination ?? send.begun?.destination ?? send.result?.destination,
     attempts: attempts || undefined,
     onExit: onExit || undefined,
     time: formatTime(dateOf(now, calendar)),
   };
-  return { type: send.type, digest: send.digest, result, retry };
+  return { type: send.type, digest: send.digest, result: dated, retry };
 }
 
 type Retry = NonNullable<SendProgress["retry"]>;
@@ -88,4 +86,27 @@ export function withProgress(status: ActionStatus, occurrence: Occurrence): Acti
     occurrences: occurrences.length > 0 ? occurrences : undefined,
     edgeActions: results.length > 0 && results.length === sends.length ? results : status.edgeActions,
   };
+}
+
+/** FNV-1a. It only tells the actions of one spec apart; the schema has put their fields in a fixed order. */
+export function digestOf(action: Action): string {
+  let hash = 0x811c9dc5;
+  for (const byte of bytesOf(JSON.stringify(action))) hash = Math.imul(hash ^ byte, 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, "0");
+}
+
+export const describeOccurrence = ({ matching, transition }: Occurrence): string =>
+  `${matching ? "entry" : "exit"} actions of transition ${transition}`;
+
+export function eventFor(
+  { type, status, reason, destination, attempts }: EdgeActionStatus,
+  verb: string,
+): EventNote {
+  if (status === "Success") {
+    const message = `${type} ${verb} ${destination} after ${attempts} attempt(s)`;
+    return { type: "Normal", reason: "EdgeActionSent", message };
+  }
+  return status === "Failed"
+    ? { type: "Warning", reason: "EdgeActionFailed", message: `${type} failed: ${reason}` }
+    : { type: "Warning", reason: "EdgeActionSkipped", message: `${type} was skipped: ${reason}` };
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { celHas, celList, type Rule, withRules } from "../resources/rules.ts";
-import { int32 } from "../resources/scalars.ts";
-import { ACTION_TYPE_NAMES, ACTION_TYPES, isLevelAction, typesWhere } from "./action-types.ts";
+import { celHas, celList, int32, type Rule, withRules } from "../resources/schema.ts";
+import { ACTION_TYPE_NAMES, ACTION_TYPES, isHoldAction, typesWhere } from "./action-types.ts";
 import * as blocks from "./edge-blocks.ts";
 import { resizeBlock, targetBlock } from "./target-schema.ts";
 
@@ -70,7 +69,7 @@ function typeRules(type: Action["type"]): Rule<Action>[] {
   return levelField ? [rightKind, onlyOn(levelField, [type])] : [rightKind];
 }
 
-const levelTypes = typesWhere(({ nature }) => nature === "level");
+const levelTypes = typesWhere(({ driver }) => driver !== undefined);
 const blockNames = new Set(Object.values(ACTION_TYPES).flatMap(({ requires }) => requires as Field[]));
 
 export const actionSchema = withRules(fields, [
@@ -83,8 +82,7 @@ export const actionSchema = withRules(fields, [
   ),
   {
     cel: `self.type in ${celList(levelTypes)} || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))`,
-    holds: (action) =>
-      isLevelAction(action) || !(action.target?.selector || action.target?.namespaceSelector),
+    holds: (action) => isHoldAction(action) || !(action.target?.selector || action.target?.namespaceSelector),
     message: "selectors are only allowed on level actions; name the target",
     field: "target",
   },

@@ -1,30 +1,33 @@
-import type { TargetKindName } from "../targets/kinds.ts";
+/** Each sort of hold has a driver, and is arbitrated apart from the others on the same target. */
+export const DRIVER_NAMES = ["level", "resize"] as const;
+
+export type DriverName = (typeof DRIVER_NAMES)[number];
 
 export interface ActionTraits {
-  /** A level action holds a state and is arbitrated. An edge action happens once, on a transition. */
-  nature: "level" | "edge";
+  /** The driver that holds its target. An edge action has none: it happens once, on a transition. */
+  driver?: DriverName;
   /** The blocks that this type requires. They are rejected on every type that does not list them. */
   requires: readonly string[];
   /** The optional field that states its level. */
   levelField?: "replicas" | "suspended" | "cordoned";
-  kinds?: readonly TargetKindName[];
+  kinds?: readonly string[];
 }
 
 const WORKLOADS = ["Deployment", "StatefulSet"] as const;
 
 const level = (levelField: ActionTraits["levelField"], kinds: ActionTraits["kinds"]): ActionTraits => ({
-  nature: "level",
+  driver: "level",
   requires: ["target"],
   levelField,
   kinds,
 });
-const edge = (block: string): ActionTraits => ({ nature: "edge", requires: [block] });
+const edge = (block: string): ActionTraits => ({ requires: [block] });
 
 export const ACTION_TYPES = {
   "kubernetes.scale": level("replicas", WORKLOADS),
   "kubernetes.cronjob.suspend": level("suspended", ["CronJob"]),
   "kubernetes.cordon": level("cordoned", ["Node"]),
-  "kubernetes.resize": { nature: "level", requires: ["target", "resize"], kinds: WORKLOADS } as ActionTraits,
+  "kubernetes.resize": { driver: "resize", requires: ["target", "resize"], kinds: WORKLOADS } as ActionTraits,
   "kubernetes.restart": { ...edge("target"), kinds: WORKLOADS } as ActionTraits,
   "http.request": edge("request"),
   "notification.ntfy": edge("notification"),
@@ -47,10 +50,10 @@ export const ACTION_TYPE_NAMES = Object.keys(ACTION_TYPES) as [ActionType, ...Ac
 export const typesWhere = (test: (traits: ActionTraits) => boolean): ActionType[] =>
   ACTION_TYPE_NAMES.filter((type) => test(ACTION_TYPES[type]));
 
-export const isLevelAction = ({ type }: { type: ActionType }): boolean =>
-  ACTION_TYPES[type].nature === "level";
+export const isHoldAction = ({ type }: { type: ActionType }): boolean =>
+  ACTION_TYPES[type].driver !== undefined;
 
 /** Notifications go ahead of stages, and whatever became of the targets. */
 export const isNotification = ({ type }: { type: string }): boolean => type.startsWith("notification.");
 
-export const isEdgeAction = (action: { type: ActionType }): boolean => !isLevelAction(action);
+export const isEdgeAction = (action: { type: ActionType }): boolean => !isHoldAction(action);

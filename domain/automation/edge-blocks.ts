@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { PLACEHOLDER_OUTLET_NAME } from "../providers/unifi/outlets.ts";
-import { withRules } from "../resources/rules.ts";
-import { int32 } from "../resources/scalars.ts";
+import { PLACEHOLDER_OUTLET_NAME } from "../providers/unifi/devices.ts";
+import { int32, withRules } from "../resources/schema.ts";
 
 const secretRef = (keys: string) =>
   z.object({ name: z.string().min(1) }).describe(`A Secret in the Automation's namespace, with ${keys}.`);

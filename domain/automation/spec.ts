@@ -1,7 +1,14 @@
 import { z } from "zod";
-import { atLeastOneOf, celHas, type Rule, withRules } from "../resources/rules.ts";
-import { duration, int32, stringMap } from "../resources/scalars.ts";
-import { actionSchema } from "./action-schema.ts";
+import {
+  atLeastOneOf,
+  celHas,
+  duration,
+  int32,
+  type Rule,
+  stringMap,
+  withRules,
+} from "../resources/schema.ts";
+import { type Action, actionSchema } from "./action-schema.ts";
 
 // The API server prices a CEL rule by the longest list that it could meet, so lists need a bound.
 const MAX_ACTIONS = 2048;
@@ -86,3 +93,9 @@ export const automationSpec = withRules(
 );
 
 export type AutomationSpec = z.output<typeof automationSpec>;
+
+/** Its `actions`, and then those of `onExit`. */
+export const allActionsOf = (spec: AutomationSpec | undefined): Action[] => [
+  ...(spec?.actions ?? []),
+  ...(spec?.onExit ?? []),
+];

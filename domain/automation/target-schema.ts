@@ -1,7 +1,13 @@
 import { z } from "zod";
-import { atLeastOneOf, celHas, notBoth, withRules } from "../resources/rules.ts";
-import { positiveQuantity, stringMap } from "../resources/scalars.ts";
-import { TARGET_KIND_NAMES } from "../targets/kinds.ts";
+import { KINDS } from "../holds/kinds/catalogue.ts";
+import {
+  atLeastOneOf,
+  celHas,
+  notBoth,
+  positiveQuantity,
+  stringMap,
+  withRules,
+} from "../resources/schema.ts";
 
 const requirement = withRules(
   z.object({
@@ -27,7 +33,7 @@ export type LabelSelector = z.output<typeof labelSelector>;
 
 export const targetBlock = withRules(
   z.object({
-    kind: z.enum(TARGET_KIND_NAMES),
+    kind: z.enum(KINDS.map(({ name }) => name)),
     name: z.string().min(1).optional(),
     namespace: z.string().optional().describe("Default: the Automation's."),
     selector: labelSelector.optional().describe("Instead of `name`, for level actions. `{}` finds all."),
@@ -37,13 +43,15 @@ export const targetBlock = withRules(
     atLeastOneOf(["name", "selector"], "a target needs a name or a selector"),
     notBoth("name", "selector", "a target has a name or a selector, not both"),
     notBoth("namespace", "namespaceSelector", "a target has a namespace or a namespaceSelector, not both"),
-    ...(["namespace", "namespaceSelector"] as const).map((field) => ({
-      cel: `self.kind != 'Node' || !${celHas(field)}`,
-      holds: (target: { kind: string; namespace?: unknown; namespaceSelector?: unknown }) =>
-        target.kind !== "Node" || target[field] === undefined,
-      message: `a Node is cluster-scoped, so it takes no ${field}`,
-      field,
-    })),
+    ...KINDS.filter(({ namespaced }) => !namespaced).flatMap(({ name }) =>
+      (["namespace", "namespaceSelector"] as const).map((field) => ({
+        cel: `self.kind != '${name}' || !${celHas(field)}`,
+        holds: (target: { kind: string; namespace?: unknown; namespaceSelector?: unknown }) =>
+          target.kind !== name || target[field] === undefined,
+        message: `a ${name} is cluster-scoped, so it takes no ${field}`,
+        field,
+      })),
+    ),
   ],
 );
 

@@ -10,13 +10,12 @@ import {
   strategyUnavailable,
   windowBlocked,
 } from "./checks.ts";
-import { clamp } from "./clamp.ts";
 import type { Configuration } from "./configuration.ts";
 import { type Block, type Findings, findingsOf, levelWhenBlocked, wakeTimeOf } from "./findings.ts";
-import { isAvailable, type Resolved, type Strategy } from "./strategy.ts";
+import { clamp, isAvailable, type Resolved, type Strategy } from "./strategy.ts";
 
 /** A scale, suspend or cordon target, and what surrounds it. */
-export interface LevelSituation {
+export interface LevelFacts {
   current: number;
   /** The recorded baseline, or else the current level. */
   baseline: number;
@@ -45,8 +44,8 @@ function clampReplicas(level: number, { replicas, rule }: Strategy, baseline: nu
   return clamp(String(level), bounds, rule, { resource: "replicas" });
 }
 
-function precheck(level: number, strategy: Strategy, situation: LevelSituation): Block[] {
-  const { current, baseline, annotations, replica = [], namespace, quotas, configuration, now } = situation;
+function precheck(level: number, strategy: Strategy, facts: LevelFacts): Block[] {
+  const { current, baseline, annotations, replica = [], namespace, quotas, configuration, now } = facts;
   const { enablePauseUntilAnnotationCheck, enableResourceQuotaFilter } = strategy.safety;
   const added = BigInt(Math.max(0, level - Math.max(current, baseline)));
   const increase = new Map([...replica].map(([key, amount]) => [key, amount * added]));
@@ -59,10 +58,10 @@ function precheck(level: number, strategy: Strategy, situation: LevelSituation):
 }
 
 /** Guards one claim by its own strategy, before the fold. */
-export function guardLevel(claim: number, strategy: Resolved, situation: LevelSituation): GuardedLevel {
-  const { baseline, replica, now } = situation;
+export function guardLevel(claim: number, strategy: Resolved, facts: LevelFacts): GuardedLevel {
+  const { baseline, replica, now } = facts;
   const decide = (level: number, blocks: Block[], filters: AppliedFilter[]): GuardedLevel => ({
-    level: blocks.length > 0 ? levelWhenBlocked(level, situation) : level,
+    level: blocks.length > 0 ? levelWhenBlocked(level, facts) : level,
     ...findingsOf({ blocks, filters }),
     wakeAt: wakeTimeOf(blocks),
   });
@@ -70,5 +69,5 @@ export function guardLevel(claim: number, strategy: Resolved, situation: LevelSi
   const { value, filters } = replica
     ? clampReplicas(claim, strategy, baseline)
     : { value: claim, filters: [] };
-  return decide(Number(value), precheck(Number(value), strategy, situation), filters);
+  return decide(Number(value), precheck(Number(value), strategy, facts), filters);
 }

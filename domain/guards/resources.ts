@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ResourceDefinition } from "../resources/definition.ts";
-import { duration, int32, positiveQuantity } from "../resources/scalars.ts";
+import { duration, int32, positiveQuantity } from "../resources/schema.ts";
 import { parseQuantity } from "./quantity.ts";
 
 export const CONFIGURATION_NAME = "global-config";

@@ -1,6 +1,7 @@
+import type { AppliedFilter } from "../automation/status.ts";
 import { parseDuration } from "../time.ts";
 import type { Cell } from "./cells.ts";
-import type { Quantity } from "./quantity.ts";
+import { amountOf, type Quantity } from "./quantity.ts";
 import type { StrategySpec, WindowSpec } from "./resources.ts";
 
 export interface Window {
@@ -159,4 +160,21 @@ export function strictest(strategies: readonly Strategy[]): Safety {
     containerRestart: all.every(({ containerRestart }) => containerRestart),
     eviction: all.every(({ eviction }) => eviction),
   };
+}
+
+/** Moves a value inside its bounds, and says so if it had to. */
+export function clamp(
+  desired: Quantity,
+  { floor, ceiling }: Bounds<Quantity>,
+  rule: string,
+  target: NonNullable<AppliedFilter["targets"]>[number],
+): { value: Quantity; filters: AppliedFilter[] } {
+  const moved = (name: string, value: Quantity) => {
+    const metadata = { value, originalDesired: desired, clampedDesired: value, rule };
+    return { value, filters: [{ name, metadata, targets: [target] }] };
+  };
+  if (floor !== undefined && amountOf(desired) < amountOf(floor)) return moved("floor-clamped", floor);
+  if (ceiling !== undefined && amountOf(desired) > amountOf(ceiling))
+    return moved("ceiling-clamped", ceiling);
+  return { value: desired, filters: [] };
 }

@@ -1,7 +1,8 @@
-import { isBlocked, type Position, reversalLevel } from "../arbitration/position.ts";
 import type { AppliedFilter, FailedCheck, TargetStatus } from "../automation/status.ts";
-import { kindOf, type TargetRef } from "../targets/ref.ts";
-import { DATA_LOSS_REASON } from "../targets/target.ts";
+import { distinct } from "../guards/findings.ts";
+import { type Claim, isBlocked, reversalLevel } from "../holds/claim.ts";
+import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
+import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
 
 /** Why a target is not simply where one Automation asks. `status` and `plan` both give these. */
 export interface Findings {
@@ -22,29 +23,29 @@ export interface Findings {
 export function levelFindings(
   ref: TargetRef,
   {
-    positions,
+    claims,
     effective,
     baseline,
     managedBy,
-  }: { positions: readonly Position[]; effective?: number; baseline?: number; managedBy?: string },
+  }: { claims: readonly Claim[]; effective?: number; baseline?: number; managedBy?: string },
 ): Findings {
-  const outvoted = positions.flatMap((position) => {
+  const outvoted = claims.flatMap((claim) => {
     // An idle Automation that would only restore the baseline has asked for nothing.
-    const declared = position.offers && !position.active && position.reversal !== "baseline";
-    const wants = position.claim ?? (declared ? reversalLevel(position, baseline) : undefined);
+    const declared = claim.offers && !claim.active && claim.reversal !== "baseline";
+    const wants = claim.level ?? (declared ? reversalLevel(claim, baseline) : undefined);
     return wants === undefined || effective === undefined || wants === effective
       ? []
-      : { id: position.id, wants };
+      : { id: claim.id, wants };
   });
-  const blocked = positions.filter((position) => isBlocked(position, effective)).map(({ id }) => id);
+  const blocked = claims.filter((claim) => isBlocked(claim, effective)).map(({ id }) => id);
   return {
     ref,
     outvoted,
-    failedChecks: unique(positions.flatMap(({ failedChecks = [] }) => failedChecks)),
-    appliedFilters: unique(positions.flatMap(({ appliedFilters = [] }) => appliedFilters)),
-    managedBy: positions.some(({ active }) => active) ? managedBy : undefined,
-    protected: positions.some((position) => position.protected) || undefined,
-    losesData: positions.some(({ losesData }) => losesData) || undefined,
+    failedChecks: distinct(claims.flatMap(({ failedChecks = [] }) => failedChecks)),
+    appliedFilters: distinct(claims.flatMap(({ appliedFilters = [] }) => appliedFilters)),
+    managedBy: claims.some(({ active }) => active) ? managedBy : undefined,
+    protected: claims.some((claim) => claim.protected) || undefined,
+    losesData: claims.some(({ losesData }) => losesData) || undefined,
     blocked: blocked.length > 0 ? blocked : undefined,
   };
 }
@@ -59,15 +60,11 @@ export function resizeFindings(ref: TargetRef, entries: ReadonlyMap<string, Targ
   return {
     ref,
     outvoted: [...entries].flatMap(([id, { deferredBy }]) => (deferredBy?.length ? { id } : [])),
-    failedChecks: unique(all.flatMap(({ failedChecks = [] }) => failedChecks)),
-    appliedFilters: unique(all.flatMap(({ appliedFilters = [] }) => appliedFilters)),
-    resize: { pods, podsAtSize, cells: unique(cells) },
+    failedChecks: distinct(all.flatMap(({ failedChecks = [] }) => failedChecks)),
+    appliedFilters: distinct(all.flatMap(({ appliedFilters = [] }) => appliedFilters)),
+    resize: { pods, podsAtSize, cells: distinct(cells) },
   };
 }
-
-const unique = <T>(items: T[]): T[] => [
-  ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
-];
 
 /** Something stands between a claim and its target. */
 export const isObstructed = (findings: Findings): boolean =>

@@ -1,8 +1,7 @@
+import { parseRef, type TargetRef } from "../holds/kinds/ref.ts";
 import { type Parsed, parsed, refused } from "../parsed.ts";
-import { isPossibleKey, keysOf, normalizeState, PROVIDER_NAME, spellKey } from "../providers/vocabulary.ts";
-import { clip } from "../reports/describe.ts";
-import { LIMITS } from "../reports/report.ts";
-import { parseRef, type TargetRef } from "../targets/ref.ts";
+import { isPossibleKey, keysOf, normalizeState, PROVIDER_NAME, spellKey } from "../providers/providers.ts";
+import { clip, LIMITS } from "../state/report.ts";
 import { parseDuration } from "../time.ts";
 
 // What an operator types. The commands check it with these before they call, and the API checks it again.

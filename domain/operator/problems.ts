@@ -1,6 +1,6 @@
+import { kindOf } from "../holds/kinds/ref.ts";
+import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
 import type { Facts } from "../status/facts.ts";
-import { kindOf } from "../targets/ref.ts";
-import { DATA_LOSS_REASON } from "../targets/target.ts";
 import { describeCheck } from "./findings.ts";
 import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
 import { describeContender } from "./wording.ts";
@@ -59,7 +59,7 @@ export function automationComplaints(
     const severity = WARNING_REASONS.includes(ready.reason) ? "warning" : "error";
     complaints.push({ severity, reason: ready.reason, message: ready.message, subject });
   }
-  for (const { entry } of facts?.reports ?? []) {
+  for (const { entry } of facts?.targets ?? []) {
     const wishes = entry.reversalDisagreement?.map(({ claimant, level }) => `${claimant} wants ${level}`);
     if (!wishes) continue;
     const message = `afterwards ${wishes.join(", ")}; the lowest wins, so change one spec`;

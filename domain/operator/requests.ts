@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Parsed } from "../parsed.ts";
-import { LIMITS } from "../reports/report.ts";
-import { overrideName } from "../verdicts/state-view.ts";
+import { LIMITS } from "../state/report.ts";
+import { overrideName } from "../state/state-view.ts";
 import { parseAssignment, parseKeyName, parseOverrideDuration, parseTargetRef } from "./keys.ts";
 import type { Plan } from "./plan.ts";
 import type { OverrideView, Snapshot } from "./snapshot.ts";

@@ -1,6 +1,6 @@
-import { addressOf, kindOf } from "../targets/ref.ts";
+import { addressOf, kindOf } from "../holds/kinds/ref.ts";
+import { overrideName } from "../state/state-view.ts";
 import { formatDuration } from "../time.ts";
-import { overrideName } from "../verdicts/state-view.ts";
 import { count, listSome } from "../wording.ts";
 import { describeCells, describeFindings } from "./findings.ts";
 import type { AutomationView, OverrideView, ProviderView, Snapshot, TargetView } from "./snapshot.ts";

@@ -1,23 +1,14 @@
-import { clip } from "../reports/describe.ts";
-import { LIMITS, type Report, type State } from "../reports/report.ts";
-import { ALERTMANAGER_FORM, readAlertmanager } from "./alertmanager/notification.ts";
+import { clip, LIMITS, type Report, type State } from "../state/report.ts";
 import { sniffBody } from "./body.ts";
 import { keyFault, senderTime } from "./fields.ts";
-import { HOME_ASSISTANT_FORM, readHomeAssistant } from "./home-assistant/delivery.ts";
 import { MAX_NESTING } from "./literal.ts";
-import { isUpsKey, unitKey, unitName } from "./nut/keys.ts";
-import { NUT_FORM, readNut, unitInQuery } from "./nut/notice.ts";
-import { readStated, readUnifi, STATE_FORM, statedKeyOf } from "./stated.ts";
-import { isPossibleKey, keysOf, normalizeState, spellKey } from "./vocabulary.ts";
-import type { Delivery, DeliverySettings, Understood, WebhookFormat } from "./webhook.ts";
+import type { Delivery, Settings, Understood, WebhookFormat } from "./provider.ts";
+import { isPossibleKey, keysOf, normalizeState, PROVIDERS, spellKey } from "./providers.ts";
+import { readStated, STATE_FORM, statedKeyOf } from "./stated.ts";
 
-/** The providers with a route of their own, `/webhooks/<provider>`. */
-export const WEBHOOK_FORMATS = new Map<string, WebhookFormat>([
-  ["nut", { read: readNut, form: NUT_FORM }],
-  ["unifi", { read: readUnifi, form: STATE_FORM, takesAnyBody: true }],
-  ["homeassistant", { read: readHomeAssistant, form: HOME_ASSISTANT_FORM }],
-  ["alertmanager", { read: readAlertmanager, form: ALERTMANAGER_FORM }],
-]);
+/** The formats of the providers that have a route of their own, by name. */
+export const webhookFormats = (settings: Settings): Map<string, WebhookFormat> =>
+  new Map([...PROVIDERS].flatMap(([name, { webhook }]) => (webhook ? [[name, webhook(settings)]] : [])));
 
 /** The format of `/webhooks/state/<provider>`. */
 export const STATE_FORMAT: WebhookFormat = { read: readStated, form: STATE_FORM };
@@ -33,17 +24,13 @@ export interface Received {
 }
 
 /** Turns a request's body and query into a report, or says why it cannot. */
-export function receive(
-  { provider, format, text, parameters }: Received,
-  settings: DeliverySettings,
-): Reception {
+export function receive({ provider, format, text, parameters }: Received): Reception {
   const body = sniffBody(text);
   if (body.kind === "too-deep") {
     return { error: `The body is nested more than ${MAX_NESTING} levels deep.`, tooLarge: true };
   }
   const { query, stated } = splitQuery(parameters);
-  const own =
-    body.kind === "malformed" && !format.takesAnyBody ? body : format.read({ body, query }, settings);
+  const own = body.kind === "malformed" && !format.takesAnyBody ? body : format.read({ body, query });
 
   // The query is for senders whose body cannot be changed, so it counts whatever the body is.
   if (stated.length > 0) {
@@ -76,11 +63,8 @@ function withQuery(
   query: Delivery["query"],
 ): Understood {
   const time = senderTime(query.get("observedat") ?? query.get("at"));
-  const unit = provider === "nut" ? unitName(unitInQuery(query) ?? "") : "";
-  const entries = stated.map(([key, value]) => {
-    const upsKey = key.trim().toLowerCase();
-    return [unit && isUpsKey(upsKey) ? unitKey(unit, upsKey) : key, value] as const;
-  });
+  const { keyInQuery = (key: string) => key } = PROVIDERS.get(provider) ?? {};
+  const entries = stated.map(([key, value]) => [keyInQuery(key, query), value] as const);
   const times = time === undefined ? [] : entries.map(([key]) => [key, time]);
   return {
     ...own,

@@ -1,8 +1,4 @@
-import { clip } from "../reports/describe.ts";
-import { LIMITS } from "../reports/report.ts";
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+import { clip, LIMITS } from "../state/report.ts";
 
 /** A string or a number as trimmed text. Empty, and any other type, counts as absent. */
 export function textOf(value: unknown): string | undefined {

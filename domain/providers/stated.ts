@@ -1,8 +1,7 @@
-import { type Parsed, parsed, refused } from "../parsed.ts";
-import { clip } from "../reports/describe.ts";
-import type { State } from "../reports/report.ts";
-import { fieldsOf, isRecord, senderTime, textOf } from "./fields.ts";
-import type { Delivery, DeliverySettings, Understood } from "./webhook.ts";
+import { isRecord, type Parsed, parsed, refused } from "../parsed.ts";
+import { clip, type State } from "../state/report.ts";
+import { fieldsOf, senderTime, textOf } from "./fields.ts";
+import type { Delivery, Understood } from "./provider.ts";
 
 export const STATE_FORM = '{"state":{"wan":"backup"}}, or ?state.wan=backup in the URL';
 
@@ -44,23 +43,5 @@ export function readStated({ body, query }: Delivery): Parsed<Understood> {
     state,
     ...(time !== undefined && { sentAt: Object.fromEntries(entries.map(([key]) => [key, time])) }),
     note: notes.filter(Boolean).join(" ") || undefined,
-  });
-}
-
-/** No Alarm Manager body is safe to set state from, so it only names the job, and prompts a poll. */
-export function readUnifi({ body }: Delivery, { unifiIsPolled }: DeliverySettings): Parsed<Understood> {
-  const alarm = body.kind === "data" && isRecord(body.data) ? body.data : {};
-  const [event] = Array.isArray(alarm.events) ? alarm.events : [];
-  const name =
-    textOf(alarm.name) ??
-    textOf(isRecord(event) && event.alert_key) ??
-    textOf(isRecord(alarm.alarm) && alarm.alarm.name);
-  return parsed({
-    state: {},
-    label: name ? `alarm "${clip(name)}"` : "alarm",
-    note: unifiIsPolled
-      ? "An alarm sets no state by itself. It prompts a poll of the console."
-      : "An alarm sets no state by itself, and no console is configured to poll. " +
-        "Say what it means in the rule's URL, such as ?state.wan=backup, or set UNIFI_URL.",
   });
 }

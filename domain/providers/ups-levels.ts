@@ -1,3 +1,5 @@
+import type { Settings } from "./provider.ts";
+
 export const DEFAULT_UPS_LIMITS = {
   lowBatteryPercent: 30,
   criticalBatteryPercent: 10,
@@ -30,4 +32,22 @@ export function upsLevels(
   }
   if (load !== undefined) levels["ups.load"] = load >= limits.highLoadPercent ? "high" : "normal";
   return levels;
+}
+
+/** Zero or less means the default. */
+export function readThreshold(settings: Settings, name: string, fallback: number): number {
+  const value = settings.number(name, fallback);
+  return value > 0 ? value : fallback;
+}
+
+export function readUpsLimits(settings: Settings, prefix: string): UpsLimits {
+  const read = (name: string, limit: keyof UpsLimits) =>
+    readThreshold(settings, `${prefix}_UPS_${name}`, DEFAULT_UPS_LIMITS[limit]);
+  return {
+    lowBatteryPercent: read("LOW_BATTERY_PERCENT", "lowBatteryPercent"),
+    criticalBatteryPercent: read("CRITICAL_BATTERY_PERCENT", "criticalBatteryPercent"),
+    shortRuntimeSeconds: read("SHORT_RUNTIME_SECONDS", "shortRuntimeSeconds"),
+    criticalRuntimeSeconds: read("CRITICAL_RUNTIME_SECONDS", "criticalRuntimeSeconds"),
+    highLoadPercent: read("HIGH_LOAD_PERCENT", "highLoadPercent"),
+  };
 }

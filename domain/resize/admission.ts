@@ -1,17 +1,16 @@
 import { amountOf } from "../guards/quantity.ts";
 import { isAvailable, type Resolved } from "../guards/strategy.ts";
 import * as checks from "./checks.ts";
-import { nodeCapacityInsufficient } from "./filters.ts";
+import type { Rule, WorkloadFacts } from "./facts.ts";
+import { limitRangeViolated, nodeCapacityInsufficient } from "./filters.ts";
 import { safetyOf } from "./fold.ts";
-import { limitRangeViolated } from "./limit-ranges.ts";
 import { changesQos } from "./method.ts";
 import { type Change, changesBetween, type Pod, resized, sizeOf } from "./pod.ts";
-import { baselineFor, heldOf } from "./records.ts";
-import type { Rule, Surroundings } from "./situation.ts";
+import { baselineFor, heldResourcesOf } from "./records.ts";
 import { type Evaluation, runSteps, STEPS, type Steps } from "./steps.ts";
 
 /** A held workload, as admission sees it. */
-export interface AdmissionSubject extends Surroundings {
+export interface HeldWorkload extends WorkloadFacts {
   ref: string;
   /** The strategy of each Automation that is in force and still names this resize. */
   claimants: ReadonlyMap<string, Resolved>;
@@ -40,18 +39,16 @@ const ADMISSION_STEPS: Steps = [
 ];
 
 /** The API server refuses a pod that a patch makes invalid, so when in doubt there are no changes. */
-export function planAdmission(pod: Pod, subject: AdmissionSubject): Admission {
-  const cells = subject.configuration.ready ? (heldOf(subject.workload.annotations)?.cells ?? []) : [];
+export function planAdmission(pod: Pod, held: HeldWorkload): Admission {
+  const cells = held.configuration.ready ? (heldResourcesOf(held.workload.annotations)?.cells ?? []) : [];
   const winners = cells.map((cell) => ({
     ...cell,
-    suppliers: cell.claimedBy
-      .flatMap((claimant) => subject.claimants.get(claimant) ?? [])
-      .filter(isAvailable),
+    suppliers: cell.claimedBy.flatMap((claimant) => held.claimants.get(claimant) ?? []).filter(isAvailable),
   }));
   // With these off, the API server would refuse the pod itself and not only its resize.
   const safety = { ...safetyOf(winners), enablePodLimitRangeFilter: true, enableResourceQuotaFilter: true };
-  const situation = { ...subject, pod, siblings: [], winners, safety, heldSince: subject.now };
-  const evaluation = runSteps(ADMISSION_STEPS, situation);
+  const facts = { ...held, pod, siblings: [], winners, safety, heldSince: held.now };
+  const evaluation = runSteps(ADMISSION_STEPS, facts);
 
   const planned = changesBetween(pod, resized(pod, evaluation.actions));
   const grows = (change: Change) => amountOf(change.value) > amountOf(sizeOf(pod, change));

@@ -4,15 +4,15 @@ import { namespaceProtected, pauseActive, quotaExceeded, windowBlocked } from ".
 import type { Block } from "../guards/findings.ts";
 import { amountOf, sameQuantity, WHOLE_UNIT } from "../guards/quantity.ts";
 import { formatDuration } from "../time.ts";
+import type { PodFacts, Rule, Workload } from "./facts.ts";
 import { methodFor } from "./method.ts";
 import { demandOf, type Pod, requestsAboveLimits, resized } from "./pod.ts";
-import type { Rule, Situation, Workload } from "./situation.ts";
 
 const block = (name: string, message: string, retryAt?: number): Block[] => [
   { check: { name, message }, retryAt },
 ];
 
-const retryTime = ({ now, safety }: Situation): number => now + safety.retryMs;
+const retryTime = ({ now, safety }: PodFacts): number => now + safety.retryMs;
 
 export const podTerminating: Rule = ({ pod }) =>
   pod.terminating ? block("pod-terminating", "pod is terminating") : [];
@@ -57,8 +57,8 @@ export const gpuPlanConsistency: Rule = ({ pod }, actions) => {
   return block("gpu-plan-consistency", `${broken.name} needs the same whole number as GPU request and limit`);
 };
 
-export const commonResizeMethod: Rule = (situation, actions) => {
-  const method = methodFor(situation, actions);
+export const commonResizeMethod: Rule = (facts, actions) => {
+  const method = methodFor(facts, actions);
   return method.ok ? [] : block("common-resize-method", method.error);
 };
 
@@ -68,10 +68,10 @@ export const outsideWindows: Rule = ({ now }, actions) =>
     now,
   );
 
-export const minReadyDuration: Rule = (situation) => {
-  const { pod, safety, now } = situation;
+export const minReadyDuration: Rule = (facts) => {
+  const { pod, safety, now } = facts;
   const name = "min-ready-duration-not-met";
-  if (pod.readySince === undefined) return block(name, "pod not ready", retryTime(situation));
+  if (pod.readySince === undefined) return block(name, "pod not ready", retryTime(facts));
   const settledAt = pod.readySince + safety.minReadyMs;
   if (safety.minReadyMs === 0 || settledAt <= now || isInTheFuture(pod.readySince, now)) return [];
   return block(name, `pod has been ready for less than ${formatDuration(safety.minReadyMs)}`, settledAt);
@@ -80,10 +80,10 @@ export const minReadyDuration: Rule = (situation) => {
 const isAvailable = ({ terminating, restarting, readySince }: Pod): boolean =>
   !terminating && !restarting && readySince !== undefined;
 
-export const ownerPodsReady: Rule = (situation) => {
-  const { siblings, safety } = situation;
+export const ownerPodsReady: Rule = (facts) => {
+  const { siblings, safety } = facts;
   if (!safety.requireOwnerPodsReady || siblings.every(isAvailable)) return [];
-  return block("owner-pods-not-ready", "another pod of the workload is not ready", retryTime(situation));
+  return block("owner-pods-not-ready", "another pod of the workload is not ready", retryTime(facts));
 };
 
 function allowedUnavailable({ replicas, maxUnavailable = 1 }: Workload): number {
@@ -91,11 +91,11 @@ function allowedUnavailable({ replicas, maxUnavailable = 1 }: Workload): number 
   return Math.max(1, Math.floor((replicas * Number.parseInt(maxUnavailable, 10)) / 100));
 }
 
-export const maxUnavailable: Rule = (situation) => {
-  const { pod, siblings, workload, safety } = situation;
+export const maxUnavailable: Rule = (facts) => {
+  const { pod, siblings, workload, safety } = facts;
   const unavailable = workload.replicas - [pod, ...siblings].filter(isAvailable).length + 1;
   const allowed = allowedUnavailable(workload);
   if (!safety.respectWorkloadMaxUnavailable || unavailable <= allowed) return [];
   const message = `more pods would be unavailable than the ${allowed} that the workload allows`;
-  return block("max-unavailable-exceeded", message, retryTime(situation));
+  return block("max-unavailable-exceeded", message, retryTime(facts));
 };

@@ -1,20 +1,19 @@
-import { type Cell, RESOURCE_NAMES } from "../guards/cells.ts";
-import { amountOf, largest, type Quantity } from "../guards/quantity.ts";
+import { type Cell, RESOURCE_NAMES, RESOURCES, type Resource, type Usage } from "../guards/cells.ts";
+import { amountOf, largest, type Quantity, WHOLE_UNIT } from "../guards/quantity.ts";
 import type { Direction, Safety } from "../guards/strategy.ts";
-import { drop } from "./drop.ts";
-import { type Change, changesBetween, type PodSpec, resized, sizeOf, totalOf } from "./pod.ts";
+import { type Action, type Drop, drop, type Limits, type PodFacts, type Rule } from "./facts.ts";
+import { type Change, changesBetween, type PodSpec, peakOf, resized, sizeOf, totalOf } from "./pod.ts";
 import { SKIP_CONTAINERS } from "./records.ts";
-import type { Action, Drop, Rule, Situation } from "./situation.ts";
 
 /** A filter that says who else owns a cell, so it can be asked about any cell and not only about actions. */
-type OwnershipFilter = (situation: Situation, cells: readonly Cell[]) => Drop[];
+type OwnershipFilter = (facts: PodFacts, cells: readonly Cell[]) => Drop[];
 
 function directionOf({ current, value }: Action): Direction {
   if (current === undefined) return "setFromUnspecified";
   return amountOf(value) < amountOf(current) ? "downsize" : "upsize";
 }
 
-export const strategyDisabled: Rule = (_situation, actions) =>
+export const strategyDisabled: Rule = (_facts, actions) =>
   [...new Set(actions.map(directionOf))].flatMap((direction) => {
     const refused = actions.filter(
       (action) =>
@@ -88,5 +87,52 @@ export const nodeCapacityInsufficient: Rule = ({ pod, node, safety }, actions) =
 /** A limit does so too when it is set on a container that has no request. */
 export const raisesRequest = (pod: PodSpec, change: Change): boolean =>
   changesBetween(pod, resized(pod, [change])).some(
-    (effect) => effect.usage === "requests" && amountOf(effect.value) > amountOf(sizeOf(pod, effect)),
+    (implied) => implied.usage === "requests" && amountOf(implied.value) > amountOf(sizeOf(pod, implied)),
   );
+
+function isOutside({ min, max }: Limits, resource: Resource, amount: bigint): boolean {
+  const ceiling = max[resource];
+  return amount < amountOf(min[resource]) || (ceiling !== undefined && amount > amountOf(ceiling));
+}
+
+export function limitRangeViolated(limits: readonly Limits[], cells: readonly Change[]): Drop[] {
+  return limits
+    .filter(({ type }) => type === "Container")
+    .flatMap((item) => {
+      const outside = cells.filter(({ resource, value }) => isOutside(item, resource, amountOf(value)));
+      return drop("limit-range-violated", outside, { name: item.name });
+    });
+}
+
+function breaksRatio({ maxRatio }: Limits, resource: Resource, amounts: Record<Usage, bigint>): boolean {
+  const ratio = maxRatio[resource];
+  if (ratio === undefined) return false;
+  return amounts.limits === 0n || amounts.limits * WHOLE_UNIT > amountOf(ratio) * amounts.requests;
+}
+
+function breaks(item: Limits, resource: Resource, pod: PodSpec): boolean {
+  if (item.type === "Container") {
+    return pod.containers.some(({ requests, limits }) =>
+      breaksRatio(item, resource, {
+        requests: amountOf(requests[resource]),
+        limits: amountOf(limits[resource]),
+      }),
+    );
+  }
+  const totals = { requests: peakOf(pod, "requests", resource), limits: peakOf(pod, "limits", resource) };
+  return (
+    isOutside(item, resource, totals.requests) ||
+    (totals.limits > 0n && isOutside(item, resource, totals.limits)) ||
+    breaksRatio(item, resource, totals)
+  );
+}
+
+export const podLimitRangeViolated: Rule = ({ pod, limits, safety }, actions) => {
+  if (!safety.enablePodLimitRangeFilter) return [];
+  const result = resized(pod, actions);
+  return limits.flatMap((item) => {
+    const broken = RESOURCES.filter((resource) => breaks(item, resource, result));
+    const dropped = actions.filter(({ resource }) => broken.includes(resource));
+    return drop("pod-limit-range-violated", dropped, { name: item.name });
+  });
+};

@@ -2,14 +2,20 @@ import type { AppliedFilter } from "../automation/status.ts";
 import type { ResizeSpec } from "../automation/target-schema.ts";
 import { type Cell, cellOf, cellsOfContainer, findCell } from "../guards/cells.ts";
 import { strategyUnavailable } from "../guards/checks.ts";
-import { clamp } from "../guards/clamp.ts";
 import type { Block } from "../guards/findings.ts";
 import { amountOf, type Quantity } from "../guards/quantity.ts";
-import { isAvailable, type Resolved, type Safety, type Strategy, strictest } from "../guards/strategy.ts";
-import { limitRangeViolated } from "./limit-ranges.ts";
+import {
+  clamp,
+  isAvailable,
+  type Resolved,
+  type Safety,
+  type Strategy,
+  strictest,
+} from "../guards/strategy.ts";
+import type { Drop, Vpa, Winner, WorkloadFacts } from "./facts.ts";
+import { limitRangeViolated } from "./filters.ts";
 import { containerOf } from "./pod.ts";
-import { type Held, heldOf } from "./records.ts";
-import type { Drop, Surroundings, Vpa, Winner } from "./situation.ts";
+import { type HeldResources, heldResourcesOf } from "./records.ts";
 
 export interface ResizeClaim extends ResizeSpec {
   claimant: string;
@@ -19,14 +25,15 @@ export interface ResizeClaim extends ResizeSpec {
 }
 
 /** One claim's value for one cell: as it was asked for, and after its own strategy's bounds. */
-export interface Bid extends Cell {
+export interface ClaimedCell extends Cell {
   desired: Quantity;
   value: Quantity;
 }
 
-export interface Offer {
+/** One claim, cell by cell. */
+export interface ClaimedCells {
   claimant: string;
-  bids: Bid[];
+  cells: ClaimedCell[];
   /** Absent for a claim that only keeps what it holds. */
   strategy?: Strategy;
   blocks: Block[];
@@ -36,7 +43,7 @@ export interface Offer {
 }
 
 export interface Fold {
-  offers: Offer[];
+  claims: ClaimedCells[];
   /** In the order of the template's containers. */
   winners: Winner[];
   /** Winners that a LimitRange keeps out. */
@@ -50,7 +57,7 @@ function recommendationProblem(vpa: Vpa | undefined): string | undefined {
   return vpa.recommendations.length > 0 ? undefined : "has no recommendation yet";
 }
 
-function recommended({ fromVPA: name }: ResizeClaim, { vpas }: Surroundings) {
+function recommended({ fromVPA: name }: ResizeClaim, { vpas }: WorkloadFacts) {
   const vpa = vpas.find((candidate) => candidate.name === name);
   const problem = name !== undefined && recommendationProblem(vpa);
   if (!problem) return { recommendations: vpa?.recommendations ?? [], filters: [] };
@@ -59,34 +66,38 @@ function recommended({ fromVPA: name }: ResizeClaim, { vpas }: Surroundings) {
   return { recommendations: [], filters: [filter] };
 }
 
-function keepWhatItHolds(claimant: string, held: Held | undefined): Offer {
+function keepWhatItHolds(claimant: string, held: HeldResources | undefined): ClaimedCells {
   const own = held?.cells.filter(({ claimedBy }) => claimedBy.includes(claimant)) ?? [];
-  const bids = own.map((cell) => ({ ...cellOf(cell), desired: cell.value, value: cell.value }));
-  return { claimant, bids, blocks: [], filters: [] };
+  const cells = own.map((cell) => ({ ...cellOf(cell), desired: cell.value, value: cell.value }));
+  return { claimant, cells, blocks: [], filters: [] };
 }
 
-const cellsOfTemplate = ({ workload }: Surroundings): Cell[] =>
+const cellsOfTemplate = ({ workload }: WorkloadFacts): Cell[] =>
   workload.template.containers.flatMap(({ name, role }) => (role === "init" ? [] : cellsOfContainer(name)));
 
-function offerOf(claim: ResizeClaim, surroundings: Surroundings, held: Held | undefined): Offer {
+function cellsClaimedBy(
+  claim: ResizeClaim,
+  facts: WorkloadFacts,
+  held: HeldResources | undefined,
+): ClaimedCells {
   const { claimant, strategy, containers = [] } = claim;
   if (!strategy) return keepWhatItHolds(claimant, held);
   if (!isAvailable(strategy)) {
     return {
       ...keepWhatItHolds(claimant, held),
-      blocks: [strategyUnavailable(strategy, surroundings.now)],
+      blocks: [strategyUnavailable(strategy, facts.now)],
     };
   }
-  const unknown = containers.find(({ name }) => !containerOf(surroundings.workload.template, name));
+  const unknown = containers.find(({ name }) => !containerOf(facts.workload.template, name));
   if (unknown) {
-    const known = new Set(cellsOfTemplate(surroundings).map(({ container }) => container));
+    const known = new Set(cellsOfTemplate(facts).map(({ container }) => container));
     const fault = `has no container "${unknown.name}" to resize, only ${[...known].join(", ")}`;
     return { ...keepWhatItHolds(claimant, held), fault };
   }
 
-  const { recommendations, filters } = recommended(claim, surroundings);
-  const offer: Offer = { claimant, strategy, bids: [], blocks: [], filters };
-  for (const cell of cellsOfTemplate(surroundings)) {
+  const { recommendations, filters } = recommended(claim, facts);
+  const claimed: ClaimedCells = { claimant, strategy, cells: [], blocks: [], filters };
+  for (const cell of cellsOfTemplate(facts)) {
     const explicit = containers.find(({ name }) => name === cell.container)?.[cell.usage]?.[cell.resource];
     const advised = recommendations.find(({ container }) => container === cell.container)?.target[
       cell.resource
@@ -95,30 +106,30 @@ function offerOf(claim: ResizeClaim, surroundings: Surroundings, held: Held | un
       explicit?.toString() ?? (cell.usage === "requests" && amountOf(advised) > 0n ? advised : undefined);
     if (desired === undefined) continue;
     const clamped = clamp(desired, strategy.boundsOf(cell), strategy.rule, cell);
-    offer.bids.push({ ...cell, desired, value: clamped.value });
-    offer.filters.push(...clamped.filters);
+    claimed.cells.push({ ...cell, desired, value: clamped.value });
+    claimed.filters.push(...clamped.filters);
   }
-  return claim.awaitsStage ? { ...offer, bids: noLowerThan(held, offer.bids) } : offer;
+  return claim.awaitsStage ? { ...claimed, cells: noLowerThan(held, claimed.cells) } : claimed;
 }
 
-/** The bids on cells that are held already, each raised to what is held. */
-function noLowerThan(held: Held | undefined, bids: readonly Bid[]): Bid[] {
-  return bids.flatMap((bid) => {
-    const value = findCell(held?.cells ?? [], bid)?.value;
+/** Those of the cells that are held already, each raised to what is held. */
+function noLowerThan(held: HeldResources | undefined, cells: readonly ClaimedCell[]): ClaimedCell[] {
+  return cells.flatMap((cell) => {
+    const value = findCell(held?.cells ?? [], cell)?.value;
     if (value === undefined) return [];
-    return amountOf(value) > amountOf(bid.value) ? { ...bid, value } : bid;
+    return amountOf(value) > amountOf(cell.value) ? { ...cell, value } : cell;
   });
 }
 
-function winnerOf(cell: Cell, offers: readonly Offer[]): Winner[] {
-  const bids = offers.flatMap((offer) => {
-    const value = findCell(offer.bids, cell)?.value;
-    return value === undefined ? [] : [{ offer, value, amount: amountOf(value) }];
+function winnerOf(cell: Cell, claims: readonly ClaimedCells[]): Winner[] {
+  const values = claims.flatMap((claim) => {
+    const value = findCell(claim.cells, cell)?.value;
+    return value === undefined ? [] : [{ claim, value, amount: amountOf(value) }];
   });
-  const lowest = bids.filter(({ amount }) => bids.every((other) => amount <= other.amount));
+  const lowest = values.filter(({ amount }) => values.every((other) => amount <= other.amount));
   if (!lowest[0]) return [];
-  const claimedBy = lowest.map(({ offer }) => offer.claimant);
-  const suppliers = lowest.flatMap(({ offer }) => offer.strategy ?? []);
+  const claimedBy = lowest.map(({ claim }) => claim.claimant);
+  const suppliers = lowest.flatMap(({ claim }) => claim.strategy ?? []);
   return [{ ...cell, value: lowest[0].value, claimedBy, suppliers }];
 }
 
@@ -127,17 +138,17 @@ export const safetyOf = (winners: readonly Winner[]): Safety =>
 
 /** Clamps each claim by its own strategy, then lets the lowest quantity win each cell. */
 export function foldClaims(
-  claims: readonly ResizeClaim[],
-  surroundings: Surroundings,
-  held = heldOf(surroundings.workload.annotations),
+  asked: readonly ResizeClaim[],
+  facts: WorkloadFacts,
+  held = heldResourcesOf(facts.workload.annotations),
 ): Fold {
-  const offers = claims
+  const claims = asked
     .toSorted((a, b) => (a.claimant < b.claimant ? -1 : 1))
-    .map((claim) => offerOf(claim, surroundings, held));
-  const lowest = cellsOfTemplate(surroundings).flatMap((cell) => winnerOf(cell, offers));
+    .map((claim) => cellsClaimedBy(claim, facts, held));
+  const lowest = cellsOfTemplate(facts).flatMap((cell) => winnerOf(cell, claims));
   const safety = safetyOf(lowest);
-  const filters = safety.enableLimitRangeFilter ? limitRangeViolated(surroundings.limits, lowest) : [];
+  const filters = safety.enableLimitRangeFilter ? limitRangeViolated(facts.limits, lowest) : [];
   // A winner that is filtered out does not promote the runner-up.
   const isDropped = (cell: Cell) => filters.some(({ targets }) => findCell(targets, cell));
-  return { offers, winners: lowest.filter((winner) => !isDropped(winner)), filters, safety };
+  return { claims, winners: lowest.filter((winner) => !isDropped(winner)), filters, safety };
 }

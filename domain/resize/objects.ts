@@ -3,6 +3,7 @@ import { cellsOfContainer, RESOURCE_NAMES, RESOURCES } from "../guards/cells.ts"
 import { parseQuantity } from "../guards/quantity.ts";
 import type { KubeObject } from "../resources/object.ts";
 import { parseTime } from "../time.ts";
+import type { HpaMetric, Limits, Vpa, Workload } from "./facts.ts";
 import {
   type Change,
   type Container,
@@ -12,7 +13,6 @@ import {
   restartsFor,
   type Sizes,
 } from "./pod.ts";
-import type { HpaMetric, Limits, Vpa, Workload } from "./situation.ts";
 
 type ResourceList = Record<string, string | number | undefined>;
 

@@ -1,3 +1,5 @@
+import { ACTION_TYPES } from "../automation/action-types.ts";
+import { kindNameIn } from "../holds/kinds/ref.ts";
 import type { KubeObject } from "../resources/object.ts";
 
 /**
@@ -18,10 +20,6 @@ export function controllerOf({ metadata }: KubeObject, namespace = metadata.name
 export const parentOf = (pod: KubeObject, namespace = pod.metadata.namespace): OwnerRef =>
   controllerOf(pod, namespace) ?? `Pod/${namespace}/${pod.metadata.name}`;
 
-export function splitOwner(ref: OwnerRef): { kind: string; namespace: string; name: string } {
-  const [kind = "", namespace = "", name = ""] = ref.split("/");
-  return { kind, namespace, name };
-}
-
+/** Whether it is of a kind that `kubernetes.resize` can name. */
 export const isWorkload = (ref: OwnerRef): boolean =>
-  ["Deployment", "StatefulSet"].includes(splitOwner(ref).kind);
+  ACTION_TYPES["kubernetes.resize"].kinds?.includes(kindNameIn(ref)) ?? false;

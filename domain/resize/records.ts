@@ -5,8 +5,10 @@ import { type Cell, cellOf, cellsOfContainer, findCell, RESOURCES, USAGES } from
 import type { Annotations } from "../guards/checks.ts";
 import type { Findings } from "../guards/findings.ts";
 import { parseQuantity, type Quantity } from "../guards/quantity.ts";
+import type { Target } from "../holds/kinds/target.ts";
 import { qualified } from "../resources/names.ts";
 import { formatTime, parseTime } from "../time.ts";
+import { isWorkload } from "./owners.ts";
 import { type Change, changesBetween, type Pod, resized, sizeOf } from "./pod.ts";
 
 export const HELD_RESOURCES = qualified("held-resources");
@@ -33,7 +35,7 @@ const heldSchema = z.object({
 });
 
 /** The workload's record of what is claimed. */
-export type Held = z.infer<typeof heldSchema>;
+export type HeldResources = z.infer<typeof heldSchema>;
 
 const baselineSchema = z.record(
   z.string(),
@@ -44,25 +46,31 @@ function readJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefi
   try {
     return text === undefined ? undefined : schema.parse(JSON.parse(text));
   } catch {
-    // Anyone can edit an annotation. One that no longer reads offers nothing, and is replaced or removed.
+    // Anyone can edit an annotation. One that no longer reads claims nothing, and is replaced or removed.
     return undefined;
   }
 }
 
-export const heldOf = (annotations: Annotations): Held | undefined =>
+export const heldResourcesOf = (annotations: Annotations): HeldResources | undefined =>
   readJson(heldSchema, annotations[HELD_RESOURCES]);
 
-export const holdersOf = (held: Held | undefined): string[] => [
+export const holdersOf = (held: HeldResources | undefined): string[] => [
   ...new Set(held?.cells.flatMap(({ claimedBy }) => claimedBy)),
 ];
 
 const heldCellOf = (held: HeldCell) => ({ ...cellOf(held), value: held.value, claimedBy: held.claimedBy });
 
-export const sameCells = (a: Pick<Held, "cells"> | undefined, b: Pick<Held, "cells"> | undefined): boolean =>
-  JSON.stringify(a?.cells) === JSON.stringify(b?.cells);
+export const sameCells = (
+  a: Pick<HeldResources, "cells"> | undefined,
+  b: Pick<HeldResources, "cells"> | undefined,
+): boolean => JSON.stringify(a?.cells) === JSON.stringify(b?.cells);
 
 /** The record for these cells. Its time and summaries carry over while the cells are the same. */
-export function nextHeld(previous: Held | undefined, winners: readonly HeldCell[], now: number): Held {
+export function nextHeld(
+  previous: HeldResources | undefined,
+  winners: readonly HeldCell[],
+  now: number,
+): HeldResources {
   const cells = winners.map(heldCellOf);
   // Dated ahead, it would make every replacement pod look old enough to be evicted again.
   const isAhead = isInTheFuture(parseTime(previous?.updatedAt) ?? 0, now);
@@ -71,9 +79,9 @@ export function nextHeld(previous: Held | undefined, winners: readonly HeldCell[
 }
 
 export const withSummaries = (
-  { cells, updatedAt }: Held,
+  { cells, updatedAt }: HeldResources,
   { failedChecks, appliedFilters }: Findings,
-): Held => ({
+): HeldResources => ({
   cells,
   updatedAt,
   ...(failedChecks.length > 0 && { precheckSummary: failedChecks }),
@@ -111,3 +119,7 @@ export function baselineFor(pod: Pod, changes: readonly Change[]): Change[] {
     .map((change) => ({ ...change, value: sizeOf(pod, change) }));
   return [...recorded, ...added];
 }
+
+/** Whether it is a workload with a `held-resources`, readable or not. */
+export const carriesResize = (target: Target | undefined): boolean =>
+  target?.annotations[HELD_RESOURCES] !== undefined && isWorkload(target.ref);

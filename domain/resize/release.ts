@@ -1,6 +1,7 @@
 import { type Cell, findCell, USAGES } from "../guards/cells.ts";
 import { amountOf, type Quantity } from "../guards/quantity.ts";
 import { DEFAULT_STRATEGY } from "../guards/strategy.ts";
+import type { PodFacts } from "./facts.ts";
 import { containerSkipActive, hpaResourceManaged, isBelowThreshold, vpaResourceManaged } from "./filters.ts";
 import { changesQos } from "./method.ts";
 import {
@@ -13,7 +14,6 @@ import {
   sizeOf,
 } from "./pod.ts";
 import { baselineOf } from "./records.ts";
-import type { Situation } from "./situation.ts";
 
 export interface Release {
   inPlace: Change[];
@@ -90,10 +90,10 @@ export function planRelease(
 }
 
 /** The release that comes before step 1. A held cell that someone else has come to own counts as unclaimed. */
-export function planPartialRelease(situation: Situation): Release {
-  const { pod, winners, safety } = situation;
+export function planPartialRelease(facts: PodFacts): Release {
+  const { pod, winners, safety } = facts;
   const covered = [containerSkipActive, hpaResourceManaged, vpaResourceManaged]
-    .flatMap((filter) => filter(situation, winners))
+    .flatMap((filter) => filter(facts, winners))
     .flatMap(({ targets }) => targets);
   const claimed = winners.filter((winner) => !findCell(covered, winner));
   return planRelease(pod, claimed, safety);

@@ -1,11 +1,11 @@
 import { findCell } from "../guards/cells.ts";
 import type { Block } from "../guards/findings.ts";
 import * as checks from "./checks.ts";
+import type { Action, Drop, PodFacts, Rule } from "./facts.ts";
 import * as filters from "./filters.ts";
-import { podLimitRangeViolated } from "./limit-ranges.ts";
+import { podLimitRangeViolated } from "./filters.ts";
 import { type Method, methodFor } from "./method.ts";
 import { differs, running, sizeOf } from "./pod.ts";
-import type { Action, Drop, Rule, Situation } from "./situation.ts";
 
 export type Steps = readonly (readonly Rule[])[];
 
@@ -39,18 +39,18 @@ export interface Evaluation {
   filters: Drop[];
 }
 
-const actionsFor = ({ pod, winners }: Situation): Action[] =>
+const actionsFor = ({ pod, winners }: PodFacts): Action[] =>
   winners
     .filter((winner) => winner.suppliers.length > 0 && differs(pod, winner))
     .map((winner) => ({ ...winner, current: sizeOf(pod, winner) }));
 
 /** Within a step every rule runs. A step that fails, or leaves nothing to do, ends the evaluation. */
-export function runSteps(steps: Steps, situation: Situation): Evaluation {
-  const evaluation: Evaluation = { actions: actionsFor(situation), blocks: [], filters: [] };
+export function runSteps(steps: Steps, facts: PodFacts): Evaluation {
+  const evaluation: Evaluation = { actions: actionsFor(facts), blocks: [], filters: [] };
   for (const step of steps) {
     if (evaluation.actions.length === 0) break;
     for (const rule of step) {
-      for (const finding of rule(situation, evaluation.actions)) {
+      for (const finding of rule(facts, evaluation.actions)) {
         if ("check" in finding) {
           evaluation.blocks.push(finding);
         } else {
@@ -65,9 +65,9 @@ export function runSteps(steps: Steps, situation: Situation): Evaluation {
 }
 
 /** Evaluates a pod that exists. It has a method only if there is something to do. */
-export function evaluatePod(stored: Situation): Evaluation & { method?: Method } {
-  const situation = { ...stored, pod: running(stored.pod) };
-  const evaluation = runSteps(STEPS, situation);
-  const method = evaluation.actions.length > 0 ? methodFor(situation, evaluation.actions) : undefined;
+export function evaluatePod(stored: PodFacts): Evaluation & { method?: Method } {
+  const facts = { ...stored, pod: running(stored.pod) };
+  const evaluation = runSteps(STEPS, facts);
+  const method = evaluation.actions.length > 0 ? methodFor(facts, evaluation.actions) : undefined;
   return method?.ok ? { ...evaluation, method: method.value } : evaluation;
 }

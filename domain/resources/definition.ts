@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { API_GROUP, API_VERSION } from "./names.ts";
-import type { Rule } from "./rules.ts";
+import type { Rule } from "./schema.ts";
 
 /** The one definition of a custom resource. Its types, its CRD and `reactor validate` all come from it. */
 export interface ResourceDefinition {

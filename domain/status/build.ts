@@ -2,19 +2,18 @@ import { providerOf } from "../automation/conditions.ts";
 import type { AutomationStatus, StatusCondition, TargetStatus } from "../automation/status.ts";
 import { dateOf } from "../clock.ts";
 import { formatTime, parseTime } from "../time.ts";
-import { application } from "./applied.ts";
+import { application, readiness } from "./conditions.ts";
 import { type Facts, type Finding, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
 import { mergePatch, withoutEmpty } from "./merge-patch.ts";
-import { outboxOf, transitionAfter, unannouncedFlips } from "./outbox.ts";
-import { readiness } from "./ready.ts";
-import type { TargetReport } from "./target-report.ts";
+import { outboxOf, transitionAfter, unpublishedFlips } from "./outbox.ts";
+import type { TargetFacts } from "./target-facts.ts";
 
 const MAX_LISTED_TARGETS = 200;
 const OBSERVED_AT_REFRESH_MS = 300_000;
 
 /** The status that these facts call for. It equals the present one unless something has really changed. */
 export function buildStatus(facts: Facts): AutomationStatus {
-  const { automation, verdict, reports } = facts;
+  const { automation, verdict, targets } = facts;
   const previous = automation.status;
   const { pending, stage, drill } = verdict;
   const roundedUp = (instant: number) => timeOf(Math.ceil(instant / 1_000) * 1_000, facts);
@@ -34,13 +33,13 @@ export function buildStatus(facts: Facts): AutomationStatus {
     stage: stage && { holding: stage.holding, since: timeOf(stage.since, facts) },
     drill: drill && { expiresAt: roundedUp(drill.expiresAt), matchingBefore: drill.matchingBefore },
     observedState: Object.fromEntries(observed),
-    lastTransition: unannouncedFlips(facts).reduce(
+    lastTransition: unpublishedFlips(facts).reduce(
       (last, flip) => transitionAfter(last, flip, facts),
       previous.lastTransition,
     ),
     lastExecution: executionOf(facts),
-    targets: listed(reports).map((report) => entryOf(report, previous)),
-    targetCount: reports.length || undefined,
+    targets: listed(targets).map((target) => entryOf(target, previous)),
+    targetCount: targets.length || undefined,
     occurrences: outboxOf(facts),
     releaseAttempts: automation.deleting
       ? (failuresOf(facts)[0]?.attempts ?? previous.releaseAttempts)
@@ -101,30 +100,30 @@ function executionOf(facts: Facts): AutomationStatus["lastExecution"] {
   return recovered ? { status: "Success", time: timeOf(now, facts), onExit } : previous;
 }
 
-function isInTrouble({ entry, ...report }: TargetReport): boolean {
+function isInTrouble({ entry, ...target }: TargetFacts): boolean {
   const { managedBy, contestedBy, reversalDisagreement, failedChecks, deferredBy } = entry;
   const lists = [reversalDisagreement, failedChecks, deferredBy].some((list) => list?.length);
   return Boolean(
-    report.failure ||
-      report.protected ||
-      report.losesData ||
-      report.releasePending ||
+    target.failure ||
+      target.protected ||
+      target.losesData ||
+      target.releasePending ||
       managedBy ||
       contestedBy ||
       lists,
   );
 }
 
-function listed(reports: TargetReport[]): TargetReport[] {
-  if (reports.length <= MAX_LISTED_TARGETS) return reports;
-  const rest = reports.filter((report) => !isInTrouble(report));
-  return [...reports.filter(isInTrouble), ...rest].slice(0, MAX_LISTED_TARGETS);
+function listed(targets: TargetFacts[]): TargetFacts[] {
+  if (targets.length <= MAX_LISTED_TARGETS) return targets;
+  const rest = targets.filter((target) => !isInTrouble(target));
+  return [...targets.filter(isInTrouble), ...rest].slice(0, MAX_LISTED_TARGETS);
 }
 
 export const sameEntry = (a: TargetStatus, b: TargetStatus): boolean =>
   a.ref === b.ref && !a.resize === !b.resize;
 
 /** Until a target's first pass, as after Redis is emptied, what status last said is the best that is known. */
-function entryOf({ entry, stamp }: TargetReport, previous: AutomationStatus): TargetStatus {
+function entryOf({ entry, stamp }: TargetFacts, previous: AutomationStatus): TargetStatus {
   return stamp === undefined ? (previous.targets?.find((was) => sameEntry(was, entry)) ?? entry) : entry;
 }

@@ -1,21 +1,22 @@
-import { autoscalerMessage } from "../arbitration/explain.ts";
-import type { EventNote } from "../arbitration/outcome.ts";
 import { isEdgeAction } from "../automation/action-types.ts";
+import { allActionsOf } from "../automation/spec.ts";
 import type { AutomationStatus, TargetStatus } from "../automation/status.ts";
+import { autoscalerMessage } from "../holds/explain.ts";
+import { kindOf } from "../holds/kinds/ref.ts";
+import type { EventNote } from "../holds/outcome.ts";
 import { API_GROUP } from "../resources/names.ts";
-import { kindOf } from "../targets/ref.ts";
-import type { Flip } from "../verdicts/verdict.ts";
-import { describeChecks } from "./applied.ts";
+import type { Flip } from "../state/verdict.ts";
 import { conditionOf, sameEntry } from "./build.ts";
+import { describeChecks } from "./conditions.ts";
 import { type Facts, joinSome } from "./facts.ts";
 import { isEqual } from "./merge-patch.ts";
-import { firesEdgeActions, MAX_OCCURRENCES, unannouncedFlips } from "./outbox.ts";
+import { firesEdgeActions, MAX_OCCURRENCES, unpublishedFlips } from "./outbox.ts";
 
 const normal = (reason: string, message: string): EventNote => ({ type: "Normal", reason, message });
 const warning = (reason: string, message: string): EventNote => ({ type: "Warning", reason, message });
 
-/** Reasons that are announced when a condition changes to them. */
-const ANNOUNCED = {
+/** Reasons that get an Event when a condition changes to them. */
+const RECORDED = {
   Ready: ["ActionFailed", "StateKeyUnavailable", "ObservationStale", "TemplateWillNotRender"],
   Applied: [
     "RetryBudgetExhausted",
@@ -29,7 +30,7 @@ const ANNOUNCED = {
 /** The Events for a change of status. They come from the difference, so each comes once. */
 export function eventsOf(facts: Facts, next: AutomationStatus): EventNote[] {
   const { spec, status: previous } = facts.automation;
-  const flips = unannouncedFlips(facts).flatMap((flip) => [
+  const flips = unpublishedFlips(facts).flatMap((flip) => [
     normal(flip.matching ? "StateEntered" : "StateExited", describeFlip(flip)),
     ...(spec.dryRun ? [normal("DryRun", describePreview(flip, next))] : []),
     ...(firesEdgeActions(spec, flip) && overflows(flip, next)
@@ -39,7 +40,7 @@ export function eventsOf(facts: Facts, next: AutomationStatus): EventNote[] {
   const conditions = (["Ready", "Applied"] as const).flatMap((type) => {
     const { reason = "", message = "" } = conditionOf(next, type) ?? {};
     const isNew = reason !== conditionOf(previous, type)?.reason;
-    if (!isNew || !ANNOUNCED[type].some((announced) => announced === reason)) return [];
+    if (!isNew || !RECORDED[type].some((recorded) => recorded === reason)) return [];
     if (reason === "DryRun") return spec.dryRun ? [] : normal(reason, message);
     if (reason === "TargetManagedByHPA") return warning(reason, describeAutoscalers(next));
     return (reason === "DeferredToOtherAutomation" ? normal : warning)(reason, message);
@@ -56,8 +57,8 @@ export function eventsOf(facts: Facts, next: AutomationStatus): EventNote[] {
 /** A verdict keeps only so many flips for a status that is not being written. */
 function forgottenFlips(facts: Facts): EventNote[] {
   const { spec, status } = facts.automation;
-  const forgotten = (unannouncedFlips(facts)[0]?.transition ?? 0) - (status.transition ?? 0) - 1;
-  if (forgotten <= 0 || ![...spec.actions, ...(spec.onExit ?? [])].some(isEdgeAction)) return [];
+  const forgotten = (unpublishedFlips(facts)[0]?.transition ?? 0) - (status.transition ?? 0) - 1;
+  if (forgotten <= 0 || !allActionsOf(spec).some(isEdgeAction)) return [];
   const cause = "the condition flipped too often while status could not be written";
   return [
     warning("EdgeActionSkipped", `the edge actions of ${forgotten} transitions are not sent: ${cause}`),

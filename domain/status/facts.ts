@@ -1,18 +1,18 @@
-import type { Notice } from "../arbitration/outcome.ts";
 import type { ReadableAutomation } from "../automation/automation.ts";
 import { type Calendar, dateOf } from "../clock.ts";
 import { INPUTS_UNREAD } from "../guards/checks.ts";
+import type { Notice } from "../holds/outcome.ts";
+import { stampOf, type Verdict } from "../state/verdict.ts";
 import { formatTime } from "../time.ts";
-import { stampOf, type Verdict } from "../verdicts/verdict.ts";
 import { listSome } from "../wording.ts";
-import type { TargetReport } from "./target-report.ts";
+import type { TargetFacts } from "./target-facts.ts";
 
 /** Everything that an Automation's status is built from. */
 export interface Facts {
   automation: ReadableAutomation;
   verdict: Verdict;
   /** Sorted by ref, a resize after the level of the same workload. */
-  reports: TargetReport[];
+  targets: TargetFacts[];
   notices: Notice[];
   /** Why a selector cannot see what it would find. */
   blindSpot?: string;
@@ -27,20 +27,20 @@ export const timeOf = (instant: number, { calendar }: Pick<Facts, "calendar">): 
   formatTime(dateOf(instant, calendar));
 
 /** Every target has had a pass over the present verdict. */
-export function isCaughtUp({ verdict, reports }: Pick<Facts, "verdict" | "reports">): boolean {
+export function isCaughtUp({ verdict, targets }: Pick<Facts, "verdict" | "targets">): boolean {
   const stamp = stampOf(verdict);
-  return reports.every((report) => report.stamp === stamp);
+  return targets.every((target) => target.stamp === stamp);
 }
 
 /** Why its claims cannot yet be made: a kind that a selector or a guard needs has not been listed. */
-export function whyUnseen({ blindSpot, reports }: Pick<Facts, "blindSpot" | "reports">): string | undefined {
-  const checks = reports.flatMap(({ blocked, entry }) => (blocked && entry.failedChecks) || []);
+export function whyUnseen({ blindSpot, targets }: Pick<Facts, "blindSpot" | "targets">): string | undefined {
+  const checks = targets.flatMap(({ blocked, entry }) => (blocked && entry.failedChecks) || []);
   return blindSpot ?? checks.find(({ name }) => name === INPUTS_UNREAD)?.message;
 }
 
 /** The failure with the most attempts first. */
-export function failuresOf({ reports, automation }: Facts) {
-  return reports
+export function failuresOf({ targets, automation }: Facts) {
+  return targets
     .filter(({ held }) => held || !automation.deleting)
     .flatMap(({ entry, failure }) => (failure ? [{ ref: entry.ref, ...failure }] : []))
     .sort((a, b) => b.attempts - a.attempts);

@@ -1,12 +1,11 @@
-type Json = Record<string, unknown>;
+import { isRecord } from "../parsed.ts";
 
-const isObject = (value: unknown): value is Json =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+type Json = Record<string, unknown>;
 
 /** A copy without undefined fields, empty lists and empty maps. `false`, `0` and `""` stay. */
 export function withoutEmpty<T>(value: T): T {
   if (Array.isArray(value)) return value.map(withoutEmpty) as T;
-  if (!isObject(value)) return value;
+  if (!isRecord(value)) return value;
   const fields = Object.entries(value).map(([name, field]) => [name, withoutEmpty(field)] as const);
   const isEmpty = (field: unknown) =>
     field == null || (typeof field === "object" && Object.keys(field).length === 0);
@@ -16,7 +15,7 @@ export function withoutEmpty<T>(value: T): T {
 export function isEqual(a: unknown, b: unknown): boolean {
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((item, at) => isEqual(item, b[at]));
-  return isObject(a) && isObject(b) ? mergePatch(a, b) === undefined : a === b;
+  return isRecord(a) && isRecord(b) ? mergePatch(a, b) === undefined : a === b;
 }
 
 /** The JSON merge patch that turns one object into another, or undefined if they are equal. */
@@ -26,7 +25,7 @@ export function mergePatch(from: Json, to: Json): Json | undefined {
     .map((name) => [name, null]);
   for (const [name, after] of Object.entries(to)) {
     const before = Object.hasOwn(from, name) ? from[name] : undefined;
-    if (isObject(before) && isObject(after)) {
+    if (isRecord(before) && isRecord(after)) {
       const inner = mergePatch(before, after);
       if (inner) changes.push([name, inner]);
     } else if (!isEqual(before, after)) changes.push([name, after ?? null]);

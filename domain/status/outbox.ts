@@ -1,15 +1,14 @@
 import { isEdgeAction } from "../automation/action-types.ts";
-import type { Occurrence } from "../automation/occurrences.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
-import type { AutomationStatus } from "../automation/status.ts";
-import { MAX_UNANNOUNCED_FLIPS } from "../verdicts/next-verdict.ts";
-import type { Flip } from "../verdicts/verdict.ts";
+import type { AutomationStatus, Occurrence } from "../automation/status.ts";
+import { MAX_UNPUBLISHED_FLIPS } from "../state/next-verdict.ts";
+import type { Flip } from "../state/verdict.ts";
 import { type Facts, failuresOf, isCaughtUp, timeOf, whyUnseen } from "./facts.ts";
 
 /** Bounds status when a condition flaps faster than a dead destination times out. */
-export const MAX_OCCURRENCES = MAX_UNANNOUNCED_FLIPS;
+export const MAX_OCCURRENCES = MAX_UNPUBLISHED_FLIPS;
 
-export const unannouncedFlips = ({ automation, verdict }: Facts): Flip[] =>
+export const unpublishedFlips = ({ automation, verdict }: Facts): Flip[] =>
   verdict.flips.filter(({ transition }) => transition > (automation.status.transition ?? 0));
 
 /** A flip that no key explains, such as an edit's, leaves the last transition as it was. */
@@ -29,7 +28,7 @@ export function outboxOf(facts: Facts): Occurrence[] {
   const outbox = [...(status.occurrences ?? [])];
   let { lastTransition } = status;
 
-  for (const flip of unannouncedFlips(facts)) {
+  for (const flip of unpublishedFlips(facts)) {
     lastTransition = transitionAfter(lastTransition, flip, facts);
     const last = outbox.at(-1);
     if (wasFailing && last?.levels === "Pending" && last.transition === status.transition) {
@@ -51,6 +50,6 @@ function progressOf({ levels, transition }: Occurrence, facts: Facts): Partial<O
   const failures = failuresOf(facts);
   if (!isCaughtUp(facts) || failures.some(({ spent }) => !spent)) return {};
   if (facts.verdict.stage || (facts.verdict.matching && whyUnseen(facts))) return { levels: "Staging" };
-  const failedTarget = failures[0]?.ref ?? facts.reports.find(({ blocked }) => blocked)?.entry.ref;
+  const failedTarget = failures[0]?.ref ?? facts.targets.find(({ blocked }) => blocked)?.entry.ref;
   return failedTarget ? { levels: "Failed", failedTarget } : { levels: "Settled" };
 }

@@ -1,5 +1,5 @@
 import { type Parsed, parsed, refused } from "../parsed.ts";
-import { PLACEHOLDER_OUTLET_NAME } from "../providers/unifi/outlets.ts";
+import { PLACEHOLDER_OUTLET_NAME } from "../providers/unifi/devices.ts";
 
 /** What this install may change on the console. Entries are in the form that the parsers below give. */
 export interface Allowlists {

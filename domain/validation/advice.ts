@@ -1,12 +1,10 @@
 import { providerOf, stateKeysOf } from "../automation/conditions.ts";
 import type { AutomationSpec, Condition } from "../automation/spec.ts";
-import { WEBHOOK_FORMATS } from "../providers/delivery.ts";
-import { isPossibleKey, normalizeState, spellKey, valuesOf } from "../providers/vocabulary.ts";
+import { isPossibleKey, normalizeState, PROVIDERS, spellKey, valuesOf } from "../providers/providers.ts";
 import { templateFaults } from "../templates/faults.ts";
-import { type Finding, type Path, warning } from "./finding.ts";
-import { nearest, suggest } from "./suggest.ts";
+import { type Finding, nearest, type Path, suggest, warning } from "./finding.ts";
 
-const BUILT_IN_PROVIDERS = [...WEBHOOK_FORMATS.keys()];
+const BUILT_IN_PROVIDERS = [...PROVIDERS.keys()];
 
 type Comparison = NonNullable<Condition["match"]>[number];
 

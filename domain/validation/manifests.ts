@@ -1,19 +1,24 @@
 import {
   type Document,
+  type DocumentOptions,
   isAlias,
   isMap,
   isNode,
   isScalar,
   isSeq,
   LineCounter,
+  type ParseOptions,
   parseAllDocuments,
+  type ScalarTag,
+  type SchemaOptions,
+  type Tags,
   visit,
   type YAMLError,
 } from "yaml";
-import { isMapping, type Path } from "./finding.ts";
-import { KUBECTL_YAML } from "./kubectl-yaml.ts";
+import { isRecord } from "../parsed.ts";
+import type { Path } from "./finding.ts";
 
-export interface Position {
+export interface Place {
   line: number;
   column: number;
 }
@@ -22,12 +27,12 @@ export interface Position {
 export interface Manifest {
   value: unknown;
   /** Where a field is written, or else the nearest field around it. */
-  locate(path: Path): Position;
+  locate(path: Path): Place;
   /** A scalar as it was typed, such as `on`. */
   sourceOf(path: Path): string | undefined;
 }
 
-export interface SyntaxFault extends Position {
+export interface SyntaxFault extends Place {
   severity: "error" | "warning";
   message: string;
 }
@@ -46,20 +51,20 @@ export function readManifests(text: string): { manifests: Manifest[]; faults: Sy
   const manifests: Manifest[] = [];
   const faults: SyntaxFault[] = [];
 
-  function positionOf(offset = 0): Position {
+  function placeAt(offset = 0): Place {
     const { line, col } = lineCounter.linePos(offset);
     return { line, column: col };
   }
   const fault = (severity: SyntaxFault["severity"], offset: number | undefined, message: string) =>
-    faults.push({ ...positionOf(offset), severity, message });
+    faults.push({ ...placeAt(offset), severity, message });
 
   function collect(document: Document, value: unknown, base: Path): void {
-    if (isMapping(value) && Array.isArray(value.items) && `${value.kind}`.endsWith("List")) {
+    if (isRecord(value) && Array.isArray(value.items) && `${value.kind}`.endsWith("List")) {
       for (const [index, item] of value.items.entries()) collect(document, item, [...base, "items", index]);
     } else if (value !== null) {
       manifests.push({
         value,
-        locate: (path) => positionOf(follow(document, [...base, ...path]).offset),
+        locate: (path) => placeAt(follow(document, [...base, ...path]).offset),
         sourceOf(path) {
           const { node } = follow(document, [...base, ...path]);
           return isScalar(node) ? node.source : undefined;
@@ -72,7 +77,7 @@ export function readManifests(text: string): { manifests: Manifest[]; faults: Sy
     // Later errors in a document are mostly echoes of the first.
     const [broken] = document.errors;
     if (broken) {
-      fault("error", broken.pos[0], explain(broken, source.split("\n")[positionOf(broken.pos[0]).line - 1]));
+      fault("error", broken.pos[0], explain(broken, source.split("\n")[placeAt(broken.pos[0]).line - 1]));
       continue;
     }
     for (const { offset, key } of repeatedKeys(document)) {
@@ -132,3 +137,36 @@ function repeatedKeys(document: Document): { key: string; offset?: number }[] {
   });
   return repeated;
 }
+
+const plain = (type: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
+  tag: `tag:yaml.org,2002:${type}`,
+  default: true,
+  test,
+  resolve,
+});
+
+function integer(text: string): number {
+  const digits = text.replace(/^[-+]|_/g, "").replace(/^0(?=[0-7]+$)/, "0o");
+  return text.startsWith("-") ? -Number(digits) : Number(digits);
+}
+
+const SCALARS = [
+  plain("bool", /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/, () => true),
+  plain("bool", /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/, () => false),
+  plain("int", /^[-+]?(\d[\d_]*|0x[\da-f_]+|0o[0-7_]+|0b[01_]+)$/i, integer),
+  plain("float", /^[-+]?(\.\d+|\d[\d_]*(\.[\d_]*)?)(e[-+]?\d+)?$/i, (text) =>
+    Number(text.replaceAll("_", "")),
+  ),
+];
+
+const isStructural = (tag: Tags[number]) => typeof tag !== "string" && /:(map|seq|str|null)$/.test(tag.tag);
+
+/** kubectl's dialect: the booleans and octals of YAML 1.1, but `22:00` and dates stay text. */
+export const KUBECTL_YAML: ParseOptions & DocumentOptions & SchemaOptions = {
+  schema: "core",
+  customTags: (tags) => [...tags.filter(isStructural), ...SCALARS],
+  merge: true,
+  uniqueKeys: false,
+  prettyErrors: false,
+  logLevel: "error",
+};

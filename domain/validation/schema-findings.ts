@@ -1,8 +1,8 @@
 import type { z } from "zod";
+import { isRecord } from "../parsed.ts";
 import { type StructuralSchema, structuralSchema } from "../resources/definition.ts";
-import { error, type Finding, isMapping, type Path, warning } from "./finding.ts";
+import { error, type Finding, type Path, suggest, warning } from "./finding.ts";
 import type { Manifest } from "./manifests.ts";
-import { suggest } from "./suggest.ts";
 
 const TYPE_NAMES: Record<string, string> = {
   string: "text",
@@ -36,7 +36,7 @@ function prune(value: unknown, schema: StructuralSchema, path: Path, findings: F
   if (Array.isArray(value) && items) {
     return value.map((item, index) => prune(item, items, [...path, index], findings));
   }
-  if (!isMapping(value) || !(properties ?? additionalProperties)) return value;
+  if (!isRecord(value) || !(properties ?? additionalProperties)) return value;
 
   const kept = Object.entries(value).flatMap(([name, inner]) => {
     const field = properties && Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
@@ -77,12 +77,12 @@ function describeType(expected: string, input: unknown, source = `${input}`): st
   if (expected === "string" && (typeof input === "boolean" || typeof input === "number")) {
     return `YAML reads an unquoted ${source} as the ${typeof input} ${input}; write "${source}"`;
   }
-  const found = Array.isArray(input) ? "a list" : isMapping(input) ? "a mapping" : JSON.stringify(input);
+  const found = Array.isArray(input) ? "a list" : isRecord(input) ? "a mapping" : JSON.stringify(input);
   const message = `must be ${TYPE_NAMES[expected] ?? expected}, not ${found}`;
   if (typeof input === "string" && expected !== "string" && /^(-?[\d.]+|true|false)$/.test(input)) {
     return `${message}; take the quotes away`;
   }
-  if (expected === "string" && isMapping(input)) return `${message}; put a value with {{ or ": " in quotes`;
-  if (expected === "array" && isMapping(input)) return `${message}; start each entry with "- "`;
+  if (expected === "string" && isRecord(input)) return `${message}; put a value with {{ or ": " in quotes`;
+  if (expected === "array" && isRecord(input)) return `${message}; start each entry with "- "`;
   return message;
 }

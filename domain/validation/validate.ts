@@ -1,13 +1,12 @@
-import { automationResource } from "../automation/resource.ts";
 import type { AutomationSpec } from "../automation/spec.ts";
-import { RESOURCES } from "../resources/index.ts";
+import { isRecord } from "../parsed.ts";
+import { automationResource, RESOURCES } from "../resources/index.ts";
 import { API_GROUP, API_VERSION } from "../resources/names.ts";
 import { adviseOnAutomation } from "./advice.ts";
 import { envelopeOf } from "./envelope.ts";
-import { error, type Finding, formatPath, isMapping } from "./finding.ts";
+import { error, type Finding, formatPath, nearest, suggest } from "./finding.ts";
 import { type Manifest, readManifests, type SyntaxFault } from "./manifests.ts";
 import { checkSchema } from "./schema-findings.ts";
-import { nearest, suggest } from "./suggest.ts";
 
 export interface Fault extends SyntaxFault {
   /** Such as `spec.actions[0].replicas`. Absent when the fault is in no one field. */
@@ -43,7 +42,7 @@ export function validateManifests(text: string): Validation {
 
 /** A slip in `apiVersion` must not pass for another project's kind, which would be skipped in silence. */
 function isMeantForReactor(value: unknown): boolean {
-  if (!isMapping(value)) return false;
+  if (!isRecord(value)) return false;
   const [group = ""] = `${value.apiVersion ?? ""}`.split("/");
   if (nearest(group, [API_GROUP])) return true;
   return ENVELOPES.has(`${value.kind}`) && (!group.includes(".") || group.startsWith("reactor."));

@@ -8,7 +8,7 @@ import {
   type RequestOf,
 } from "../../domain/operator/requests.ts";
 import { messageOf } from "../../infra/log.ts";
-import { within } from "../../infra/sleep.ts";
+import { within } from "../../infra/timing.ts";
 import { UsageError } from "../../infra/usage-error.ts";
 import { overviewPage, PAGE_HEADERS, unavailablePage } from "./overview/page.ts";
 

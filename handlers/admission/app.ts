@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { findingsOf } from "../../domain/guards/findings.ts";
-import { type AdmissionSubject, planAdmission } from "../../domain/resize/admission.ts";
+import { type HeldWorkload, planAdmission } from "../../domain/resize/admission.ts";
 import { type PodObject, readPod } from "../../domain/resize/objects.ts";
 import { admissionPatch } from "../../domain/resize/patches.ts";
 import { type Log, messageOf } from "../../infra/log.ts";
@@ -11,7 +11,7 @@ const MAX_REVIEW_BYTES = 6 * 1024 * 1024;
 
 export interface AdmissionDeps {
   /** The pod's workload, if that holds a resize. */
-  subjectOf(namespace: string, pod: PodObject): Promise<AdmissionSubject | undefined>;
+  heldWorkloadOf(namespace: string, pod: PodObject): Promise<HeldWorkload | undefined>;
   dryRun: boolean;
   log: Log;
 }
@@ -25,15 +25,15 @@ interface AdmissionRequest {
   object: PodObject & { metadata: { generateName?: string } };
 }
 
-export function admissionApp({ subjectOf, dryRun, log }: AdmissionDeps): Hono {
+export function admissionApp({ heldWorkloadOf, dryRun, log }: AdmissionDeps): Hono {
   async function patchFor({ kind, operation, subResource, namespace, object }: AdmissionRequest) {
     if (dryRun || kind?.kind !== "Pod" || operation !== "CREATE" || subResource) return undefined;
-    const subject = await subjectOf(namespace, object);
-    if (!subject) return undefined;
-    const { changes, baseline, blocks, filters } = planAdmission(readPod(object), subject);
+    const workload = await heldWorkloadOf(namespace, object);
+    if (!workload) return undefined;
+    const { changes, baseline, blocks, filters } = planAdmission(readPod(object), workload);
     log.info(
       {
-        target: subject.ref,
+        target: workload.ref,
         pod: object.metadata.name ?? object.metadata.generateName,
         ...findingsOf({ blocks, filters }),
       },

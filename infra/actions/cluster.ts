@@ -1,12 +1,13 @@
 import { ActionFailure } from "../../domain/actions/failure.ts";
-import { refOf } from "../../domain/targets/ref.ts";
+import type { Action } from "../../domain/automation/action-schema.ts";
+import { refOf, type TargetAddress } from "../../domain/holds/kinds/ref.ts";
 import { formatTime } from "../../domain/time.ts";
-import type { Availability } from "../kubernetes/availability.ts";
-import type { KubeClient } from "../kubernetes/client.ts";
 import { hasStatus } from "../kubernetes/errors.ts";
 import { pathOf, targetPath } from "../kubernetes/paths.ts";
 import { messageOf } from "../log.ts";
-import type { SenderServices } from "./senders.ts";
+import type { Uses } from "../services.ts";
+import type { OutboundServices } from "./sender.ts";
+import { blockOf, type Sender } from "./sender.ts";
 
 /** The API server was away before anything was sent. The world may have moved since, so decide again. */
 export class OutageOver extends Error {}
@@ -14,24 +15,20 @@ export class OutageOver extends Error {}
 const SECRETS = { apiVersion: "v1", plural: "secrets" };
 const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 
-interface Cluster {
-  kube: KubeClient;
-  availability: Availability;
-  signal: AbortSignal;
-}
-
 /** What edge actions need of the API server. */
 export function clusterServices({
   kube,
   availability,
   signal,
-}: Cluster): Pick<SenderServices, "readSecret" | "restart"> {
+}: Uses<"kube" | "availability" | "signal">): Pick<OutboundServices, "readSecret"> & {
+  restart: RestartWorkload;
+} {
   return {
     async readSecret(namespace, name) {
       const secret = await kube
         .find<{ data?: Record<string, string> }>(pathOf(SECRETS, namespace, name))
         .catch(async (error) => {
-          if (await availability.waitedOut(error)) throw new OutageOver(messageOf(error));
+          if (await availability.waitIfOutage(error)) throw new OutageOver(messageOf(error));
           throw new ActionFailure(`cannot read Secret ${name}: ${messageOf(error)}`);
         });
       if (!secret) throw new ActionFailure(`Secret ${name} does not exist in namespace ${namespace}`);
@@ -57,7 +54,7 @@ export function clusterServices({
           await kube.patch(targetPath(ref), patch, { timeoutMs });
           return;
         } catch (error) {
-          if (!signal.aborted && (await availability.waitedOut(error))) continue;
+          if (!signal.aborted && (await availability.waitIfOutage(error))) continue;
           const where = hasStatus(error, 403)
             ? `target ${ref} not reachable with current RBAC (another namespace needs cluster-wide permissions)`
             : ref;
@@ -67,3 +64,23 @@ export function clusterServices({
     },
   };
 }
+
+/** Throws an `ActionFailure`. */
+export type RestartWorkload = (workload: TargetAddress, timeoutMs: number) => Promise<void>;
+
+const DEFAULT_TIMEOUT_SECONDS = 30;
+
+function workloadOf(action: Action, ownNamespace: string): TargetAddress {
+  const { kind, name = "", namespace } = blockOf(action, "target");
+  return { kind, name, namespace: namespace || ownNamespace };
+}
+
+export const restartSender = (restart: RestartWorkload): Sender => ({
+  verb: "applied to",
+  destinationOf: (action, namespace) => refOf(workloadOf(action, namespace)),
+  async prepare(action, { namespace }) {
+    const workload = workloadOf(action, namespace);
+    const timeoutMs = (action.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1_000;
+    return { destination: refOf(workload), repeatable: false, attempt: () => restart(workload, timeoutMs) };
+  },
+});

@@ -1,12 +1,10 @@
 import { discord, ntfy, slack } from "../../domain/actions/chat.ts";
+import { ActionFailure } from "../../domain/actions/failure.ts";
+import { ConsoleError } from "../unifi/errors.ts";
 import type { UnifiWriter } from "../unifi/writes.ts";
-import { homeAssistantSender } from "./home-assistant.ts";
-import { httpSender } from "./http.ts";
-import { notificationSender } from "./notification.ts";
-import { qbittorrentSender } from "./qbittorrent.ts";
-import { type RestartWorkload, restartSender } from "./restart.ts";
+import { type RestartWorkload, restartSender } from "./cluster.ts";
 import type { OutboundServices, Sender } from "./sender.ts";
-import { unifiSender } from "./unifi.ts";
+import { homeAssistantSender, httpSender, notificationSender, qbittorrentSender } from "./web.ts";
 
 export interface SenderServices extends OutboundServices {
   restart: RestartWorkload;
@@ -30,4 +28,27 @@ export const createSenders = (services: SenderServices): Senders => ({
   "unifi.poe.cycle": unifiSender(services.unifi),
   "unifi.outlet.cut": unifiSender(services.unifi),
   "unifi.outlet.restore": unifiSender(services.unifi),
+});
+
+export const unifiSender = (writer: UnifiWriter): Sender => ({
+  verb: "delivered to",
+  destinationOf: (action) => writer.destinationOf(action),
+  async prepare(action) {
+    const destination = writer.destinationOf(action);
+    return {
+      destination,
+      repeatable: false,
+      async attempt() {
+        try {
+          await writer.write(action, action.timeoutSeconds && action.timeoutSeconds * 1_000);
+        } catch (error) {
+          if (!(error instanceof ConsoleError)) throw error;
+          throw new ActionFailure(
+            `${destination}: ${error.message}`,
+            error.neverConnected ? "unreached" : "final",
+          );
+        }
+      },
+    };
+  },
 });

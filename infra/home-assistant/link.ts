@@ -5,7 +5,7 @@ import {
   ERR_INVALID_AUTH,
   getStates,
 } from "home-assistant-js-websocket";
-import { isRecord } from "../../domain/providers/fields.ts";
+import { isRecord } from "../../domain/parsed.ts";
 import { type EntityState, readEntity } from "../../domain/providers/home-assistant/entity.ts";
 import { type GuardedSocket, handshake } from "./socket.ts";
 

@@ -1,18 +1,19 @@
 import {
   type Automation,
   type AutomationId,
+  hasFinalizer,
   isReadable,
   type ReadableAutomation,
   readAutomation,
   splitId,
 } from "../../domain/automation/automation.ts";
-import { intentsOf } from "../../domain/automation/intents.ts";
+import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
+import { kindNameIn, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import { RELEASE_FINALIZER } from "../../domain/resources/names.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
-import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
 import { Multimap } from "../multimap.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
-import { hasStatus } from "./errors.ts";
+import { hasStatus, Superseded } from "./errors.ts";
 import { Informer, type WatchDeps } from "./informer.ts";
 import { AUTOMATIONS, pathOf } from "./paths.ts";
 import { uninstallCheck } from "./uninstalled.ts";
@@ -82,7 +83,7 @@ export class Automations {
 
   /** Those that name this target, or select among its kind. */
   interestedIn(ref: TargetRef): AutomationId[] {
-    return [...this.#byTarget.get(ref), ...this.#byTarget.get(addressOf(ref).kind)];
+    return [...this.#byTarget.get(ref), ...this.#byTarget.get(kindNameIn(ref))];
   }
 
   async readLive(id: AutomationId, options?: CallOptions): Promise<Automation | undefined> {
@@ -108,6 +109,18 @@ export class Automations {
     return this.#remember(id, await this.#kube.patch(automationPath(id), patch, options));
   }
 
+  /** Puts the finalizer on an Automation before its first claim. Throws `Superseded` if it has changed or gone. */
+  async ensureFinalizer(automation: Automation, options?: CallOptions): Promise<void> {
+    if (hasFinalizer(automation)) return;
+    try {
+      await this.setFinalizer(automation, true, options);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      await this.readLive(automation.id, options);
+      throw new Superseded(`${automation.id} keeps changing`);
+    }
+  }
+
   #remember(id: AutomationId, object: KubeObject): Automation {
     const automation = readAutomation(object, this.get(id));
     this.#informer.refresh(id, automation);
@@ -117,6 +130,6 @@ export class Automations {
 
 function indexKeys(automation: Automation | undefined): string[] {
   if (!automation || !isReadable(automation)) return [];
-  const { named, selectedKinds } = intentsOf(automation);
+  const { named, selectedKinds } = holdActionsOf(automation);
   return [...named.keys(), ...selectedKinds];
 }

@@ -1,6 +1,7 @@
+import { groupKindOf, groupOf, KINDS } from "../../domain/holds/kinds/catalogue.ts";
+import type { TargetRef } from "../../domain/holds/kinds/ref.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
-import { TARGET_KINDS, type TargetKindName } from "../../domain/targets/kinds.ts";
-import type { TargetRef } from "../../domain/targets/ref.ts";
+import { sharing } from "../timing.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { pathOf } from "./paths.ts";
 
@@ -13,25 +14,22 @@ export type FindAutoscalers = (namespace: string, options?: CallOptions) => Prom
 
 /** Lists, and nothing else: that is the one verb that the chart grants. Passes that overlap share a request. */
 export function autoscalerFinder(kube: KubeClient): FindAutoscalers {
-  const inFlight = new Map<string, Promise<Map<TargetRef, string>>>();
+  const share = sharing<Map<TargetRef, string>>();
 
   async function list(namespace: string, options?: CallOptions) {
     const driven = new Map<TargetRef, string>();
     for (const { metadata, spec } of await kube.list<Autoscaler>(pathOf(AUTOSCALERS, namespace), options)) {
       const { apiVersion = "", kind = "", name } = spec?.scaleTargetRef ?? {};
-      const targetKind = Object.hasOwn(TARGET_KINDS, kind) ? TARGET_KINDS[kind as TargetKindName] : undefined;
-      if (!targetKind?.scalable || groupOf(targetKind.apiVersion) !== groupOf(apiVersion)) continue;
-      driven.set(`${kind}/${namespace}/${name}`, `HorizontalPodAutoscaler/${namespace}/${metadata.name}`);
+      const groupKind = `${kind}.${groupOf(apiVersion)}`;
+      const scaled = KINDS.find((each) => each.scalable && groupKindOf(each) === groupKind);
+      if (!scaled) continue;
+      driven.set(
+        `${scaled.name}/${namespace}/${name}`,
+        `HorizontalPodAutoscaler/${namespace}/${metadata.name}`,
+      );
     }
     return driven;
   }
 
-  return (namespace, options) => {
-    const request =
-      inFlight.get(namespace) ?? list(namespace, options).finally(() => inFlight.delete(namespace));
-    inFlight.set(namespace, request);
-    return request;
-  };
+  return (namespace, options) => share(namespace, () => list(namespace, options));
 }
-
-const groupOf = (apiVersion: string) => apiVersion.split("/")[0];

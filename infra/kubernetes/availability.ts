@@ -1,5 +1,5 @@
-import type { Log } from "../log.ts";
-import { sleep, within } from "../sleep.ts";
+import { type Log, messageOf } from "../log.ts";
+import { sleep, within } from "../timing.ts";
 import type { KubeClient } from "./client.ts";
 import { hasStatus, KubeError } from "./errors.ts";
 
@@ -31,7 +31,7 @@ export class Availability {
   }
 
   /** True if the error was the API server's own, after giving it a while to return. The caller then goes again. */
-  async waitedOut(error: unknown): Promise<boolean> {
+  async waitIfOutage(error: unknown): Promise<boolean> {
     if (!(error instanceof KubeError)) return false;
     if (error.status === 429) {
       await sleep(Math.min(error.retryAfterMs ?? 1_000, LONGEST_WAIT_MS), this.#signal);
@@ -46,6 +46,13 @@ export class Availability {
     this.#outage ??= this.#watchOutage(error);
     await within(LONGEST_WAIT_MS, this.#outage);
     return true;
+  }
+
+  /** Like `waitIfOutage`, for a job that is to be signalled again. Gives its result, if that was the cause. */
+  async excuse(error: unknown): Promise<string | undefined> {
+    const cause = (error instanceof Error && error.cause) || error;
+    if (!(await this.waitIfOutage(cause))) return undefined;
+    return `waiting for the API server, which costs no attempt: ${messageOf(cause)}`;
   }
 
   isReady(): Promise<boolean> {

@@ -3,7 +3,7 @@ import https from "node:https";
 import { FIELD_MANAGER } from "../../domain/resources/names.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
 import { messageOf } from "../log.ts";
-import { timerDelay } from "../sleep.ts";
+import { timerDelay } from "../timing.ts";
 import { USER_AGENT } from "../version.ts";
 import { Credentials, loadKubeConfig } from "./credentials.ts";
 import { errorFromAnswer, hasStatus, KubeError } from "./errors.ts";

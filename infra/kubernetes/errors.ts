@@ -36,3 +36,29 @@ export function errorFromAnswer(status: number, body: string, retryAfter?: strin
     retryAfterMs: Number(retryAfter) * 1_000 || undefined,
   });
 }
+
+/** Something that a decision rested on has changed. Like a conflict, it means "decide again". */
+export class Superseded extends Error {}
+
+/**
+ * The one loop around conditional writes. When a write loses, or finds its object gone, `attempt` runs again
+ * for as long as `mayRetry` allows. On a retry it must read afresh whatever it decides from.
+ */
+export async function retryOnConflict<T>(
+  attempt: (isRetry: boolean) => Promise<T>,
+  mayRetry: (tries: number) => boolean,
+): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt(tries > 1);
+    } catch (error) {
+      // A 404 about no object means an unknown route, as on a server that is starting. One more look settles that.
+      const isGone = hasStatus(error, 404) && (error.about !== undefined || tries === 1);
+      if (!(isGone || isConflict(error) || error instanceof Superseded) || !mayRetry(tries)) throw error;
+    }
+  }
+}
+
+/** For the `catch` of a list that an install may not be allowed. */
+export const noneIfForbidden = (error: unknown): Promise<never[]> =>
+  hasStatus(error, 403) ? Promise.resolve([]) : Promise.reject(error);

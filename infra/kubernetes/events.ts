@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { EventNote } from "../../domain/arbitration/outcome.ts";
 import type { Automation } from "../../domain/automation/automation.ts";
+import type { EventNote } from "../../domain/holds/outcome.ts";
 import { API_VERSION, qualified } from "../../domain/resources/names.ts";
 import { type Log, messageOf } from "../log.ts";
 import type { KubeClient } from "./client.ts";

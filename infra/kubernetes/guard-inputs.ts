@@ -55,6 +55,15 @@ export function watchGuardInputs(deps: WatchDeps, watchNamespace: string | undef
   return {
     ...caches,
     synced: Promise.all(Object.values(caches).map(({ synced }) => synced)),
+    /** Calls back when a guard may judge otherwise: for all Automations, or for those that name one strategy. */
+    onChange(listener: (isConcerned: (automation: ReadableAutomation) => boolean) => void): void {
+      const forAll = () => listener(() => true);
+      for (const cache of Object.values(caches)) cache.onRead(forAll);
+      caches.configurations.onChange(forAll);
+      caches.strategies.onChange(({ namespace, name }) =>
+        listener((each) => each.namespace === namespace && each.spec.strategyRef?.name === name),
+      );
+    },
     configuration: (): Configuration =>
       caches.configurations.get(undefined, CONFIGURATION_NAME) ?? UNCONFIGURED,
     namespace: (name: string): Namespace =>

@@ -1,6 +1,6 @@
 import { isOlderVersion, type KubeObject } from "../../domain/resources/object.ts";
 import { type Log, messageOf } from "../log.ts";
-import { sleep } from "../sleep.ts";
+import { sleep } from "../timing.ts";
 import type { Availability } from "./availability.ts";
 import type { KubeClient } from "./client.ts";
 import { errorFromAnswer, hasStatus, KubeError } from "./errors.ts";
@@ -116,7 +116,7 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
   ): Promise<void> {
     const { availability, log, signal, resyncMs } = this.#deps;
     const { path, optional, isUninstalled } = this.#options;
-    if (hasStatus(error, 410) || (await availability.waitedOut(error))) return;
+    if (hasStatus(error, 410) || (await availability.waitIfOutage(error))) return;
     if (optional && hasStatus(error, 403, 404)) {
       if (isNew) log.info({ path, error: error.message }, "not watching this kind");
       this.unavailable = error.message;

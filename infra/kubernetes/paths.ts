@@ -1,6 +1,6 @@
+import { kindNamed, type TargetKind } from "../../domain/holds/kinds/catalogue.ts";
+import { addressOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import { API_VERSION } from "../../domain/resources/names.ts";
-import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
-import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
 
 export interface ResourceType {
   apiVersion: string;
@@ -18,9 +18,13 @@ export function pathOf({ apiVersion, plural }: ResourceType, namespace?: string,
   return `${root}/${apiVersion}${scope}/${plural}${name === undefined ? "" : `/${segment(name)}`}`;
 }
 
+/** The path of all that an install may see of a kind. */
+export const kindPath = (kind: TargetKind, watchNamespace: string | undefined): string =>
+  pathOf(kind, kind.namespaced ? watchNamespace : undefined);
+
 export function targetPath(ref: TargetRef): string {
   const { kind, namespace, name } = addressOf(ref);
-  return pathOf(TARGET_KINDS[kind], namespace, name);
+  return pathOf(kindNamed(kind), namespace, name);
 }
 
 /** Names come from users' specs and must stay one segment. The server decodes `%2F`, so that is escaped twice. */

@@ -1,22 +1,24 @@
 import { RESOURCES } from "../../domain/guards/cells.ts";
 import { sum } from "../../domain/guards/quantity.ts";
+import { kindNamed } from "../../domain/holds/kinds/catalogue.ts";
+import { addressOf } from "../../domain/holds/kinds/ref.ts";
+import type { NodeRoom } from "../../domain/resize/facts.ts";
 import { hasFinished, type PodObject, readPod, readPodSpec, readSizes } from "../../domain/resize/objects.ts";
-import { controllerOf, type OwnerRef, splitOwner } from "../../domain/resize/owners.ts";
+import { controllerOf, type OwnerRef } from "../../domain/resize/owners.ts";
 import { recordPatch, resizePatch } from "../../domain/resize/patches.ts";
 import { type Change, type Pod, totalOf } from "../../domain/resize/pod.ts";
 import { BASELINE_RESOURCES, formatBaseline, RESIZED_LABEL } from "../../domain/resize/records.ts";
-import type { NodeRoom } from "../../domain/resize/situation.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
-import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
+import { forTheNext } from "../timing.ts";
 import type { KubeClient } from "./client.ts";
-import { hasStatus, isConflict } from "./errors.ts";
+import { hasStatus, retryOnConflict } from "./errors.ts";
 import { PODS, pathOf } from "./paths.ts";
 
 export const REPLICA_SETS = { apiVersion: "apps/v1", plural: "replicasets" };
 
 /** Follows a pod's parent one step further if that is a ReplicaSet. */
 export async function readOwner(kube: KubeClient, parent: OwnerRef, timeoutMs?: number): Promise<OwnerRef> {
-  const { kind, namespace, name } = splitOwner(parent);
+  const { kind, namespace, name } = addressOf(parent);
   if (kind !== "ReplicaSet") return parent;
   const set = await kube.find(pathOf(REPLICA_SETS, namespace, name), { timeoutMs, metadataOnly: true });
   return (set && controllerOf(set)) ?? parent;
@@ -30,7 +32,7 @@ export async function readNodeRoom(
 ) {
   type Node = KubeObject<unknown, { allocatable?: Record<string, string> }>;
   const [node, pods] = await Promise.all([
-    kube.find<Node>(pathOf(TARGET_KINDS.Node, undefined, name), { timeoutMs }),
+    kube.find<Node>(pathOf(kindNamed("Node"), undefined, name), { timeoutMs }),
     kube.list<PodObject>(pathOf(PODS, watchNamespace), {
       query: { fieldSelector: `spec.nodeName=${name}` },
       timeoutMs,
@@ -76,21 +78,19 @@ export class LivePod {
   }
 
   /** Runs the work, and after a conflict again on a fresh read. Undefined if the pod has gone meanwhile. */
-  async retrying<T>(work: () => Promise<T>): Promise<T | undefined> {
-    const deadline = performance.now() + this.#options.timeoutMs;
-    for (;;) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!hasStatus(error, 404, 409) || performance.now() > deadline) throw error;
-        const fresh = await this.#kube.find<PodObject>(this.#path, this.#options);
-        if (fresh?.metadata.uid !== this.object.metadata.uid) return this.#leave();
-        // The pod is there, so what is missing is `pods/resize`.
-        if (!isConflict(error))
-          throw new Error("the API server cannot resize pods; that needs Kubernetes 1.33");
-        this.#see(fresh);
-      }
-    }
+  retrying<T>(work: () => Promise<T>): Promise<T | undefined> {
+    return retryOnConflict(
+      async (isRetry) => (isRetry && !(await this.#reread()) ? this.#leave() : work()),
+      forTheNext(this.#options.timeoutMs),
+    );
+  }
+
+  /** False if the pod has gone. */
+  async #reread(): Promise<boolean> {
+    const fresh = await this.#kube.find<PodObject>(this.#path, this.#options);
+    if (fresh?.metadata.uid !== this.object.metadata.uid) return false;
+    this.#see(fresh);
+    return true;
   }
 
   /** Writes the pod's record if it is not already this. An empty one is stripped. */
@@ -102,7 +102,13 @@ export class LivePod {
 
   async resize(changes: readonly Change[]): Promise<void> {
     const options = { ...this.#options, type: "strategic" as const };
-    this.#see(await this.#kube.patch(`${this.#path}/resize`, resizePatch(this.object, changes), options));
+    try {
+      this.#see(await this.#kube.patch(`${this.#path}/resize`, resizePatch(this.object, changes), options));
+    } catch (error) {
+      // If the pod is there, what is missing is `pods/resize`.
+      if (!hasStatus(error, 404) || !(await this.#reread())) throw error;
+      throw new Error("the API server cannot resize pods; that needs Kubernetes 1.33");
+    }
     this.resized = true;
   }
 

@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ReadableAutomation } from "../../domain/automation/automation.ts";
+import { addressOf } from "../../domain/holds/kinds/ref.ts";
+import type { Workload, WorkloadFacts } from "../../domain/resize/facts.ts";
 import {
   hasFinished,
   type PodObject,
@@ -8,9 +10,8 @@ import {
   readPod,
   readVpa,
 } from "../../domain/resize/objects.ts";
-import { controllerOf, type OwnerRef, parentOf, splitOwner } from "../../domain/resize/owners.ts";
+import { controllerOf, type OwnerRef, parentOf } from "../../domain/resize/owners.ts";
 import { RESIZED_LABEL } from "../../domain/resize/records.ts";
-import type { Surroundings, Workload } from "../../domain/resize/situation.ts";
 import { qualified } from "../../domain/resources/names.ts";
 import { type GuardInputs, unlessUnread } from "./guard-inputs.ts";
 import type { WatchDeps } from "./informer.ts";
@@ -50,7 +51,7 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
 
   /** Undefined for a ReplicaSet that the cache lacks. */
   function cachedOwner(parent: OwnerRef): OwnerRef | undefined {
-    const { kind, namespace, name } = splitOwner(parent);
+    const { kind, namespace, name } = addressOf(parent);
     if (kind !== "ReplicaSet") return parent;
     const set = caches.replicaSets.get(namespace, name);
     return set && (set.owner ?? parent);
@@ -70,8 +71,8 @@ export function watchResizeInputs(deps: WatchDeps, watchNamespace: string | unde
       ]),
     ownerOf: async (parent: OwnerRef, timeoutMs?: number): Promise<OwnerRef> =>
       cachedOwner(parent) ?? readOwner(deps.kube, parent, timeoutMs),
-    surroundingsOf(ref: OwnerRef, workload: Workload, date: number): Surroundings {
-      const { namespace } = splitOwner(ref);
+    factsOf(ref: OwnerRef, workload: Workload, date: number): WorkloadFacts {
+      const { namespace = "" } = addressOf(ref);
       return {
         workload,
         namespace: guards.namespace(namespace),

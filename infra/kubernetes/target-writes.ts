@@ -1,7 +1,11 @@
+import {
+  HOLD_ANNOTATIONS,
+  readTarget,
+  type Target,
+  type TargetObject,
+  withoutReactor,
+} from "../../domain/holds/kinds/target.ts";
 import { FIELD_MANAGER } from "../../domain/resources/names.ts";
-import { TARGET_KINDS } from "../../domain/targets/kinds.ts";
-import { withoutReactor } from "../../domain/targets/ownership.ts";
-import { HOLD_ANNOTATIONS, readTarget, type Target, type TargetObject } from "../../domain/targets/target.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { targetPath } from "./paths.ts";
 
@@ -38,7 +42,7 @@ async function writeMetadata(
 }
 
 export async function writeLevel(kube: KubeClient, target: Target, level: number, options?: CallOptions) {
-  const { field, fieldValueOf, scalable } = TARGET_KINDS[target.kind];
+  const { field, fieldValueOf, scalable } = target.kind;
   const body = {
     metadata: { resourceVersion: target.resourceVersion },
     spec: { [field]: fieldValueOf(level) },

@@ -1,15 +1,16 @@
 import picomatch from "picomatch";
+import type { DriverName } from "../../domain/automation/action-types.ts";
 import type { AutomationId, ReadableAutomation } from "../../domain/automation/automation.ts";
-import { type Intent, intentsOf } from "../../domain/automation/intents.ts";
+import { type HoldAction, holdActionsOf, usesDriver } from "../../domain/automation/hold-actions.ts";
+import type { TargetKind } from "../../domain/holds/kinds/catalogue.ts";
+import { addressOf, kindNameIn, kindOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { claimedBy, readTarget, type Target, type TargetObject } from "../../domain/holds/kinds/target.ts";
+import { type NamespaceLabels, selects } from "../../domain/holds/selectors.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
-import { TARGET_KIND_NAMES, TARGET_KINDS, type TargetKindName } from "../../domain/targets/kinds.ts";
-import { addressOf, type TargetRef } from "../../domain/targets/ref.ts";
-import { type NamespaceLabels, selects } from "../../domain/targets/selectors.ts";
-import { claimedBy, readTarget, type Target, type TargetObject } from "../../domain/targets/target.ts";
 import { Multimap } from "../multimap.ts";
-import type { CallOptions, KubeClient } from "./client.ts";
+import type { CallOptions } from "./client.ts";
 import { Informer, objectKey, type Versioned, type WatchDeps } from "./informer.ts";
-import { NAMESPACES, pathOf, targetPath } from "./paths.ts";
+import { kindPath, NAMESPACES, pathOf, targetPath } from "./paths.ts";
 
 type Listener = (current: Target | undefined, previous: Target | undefined) => void;
 type Namespace = Versioned & { name: string; labels: Record<string, string> };
@@ -19,30 +20,21 @@ export interface TargetScope {
   selectorSkipNamespaces: string[];
 }
 
-/** The watched objects of every target kind, and the namespaces that selectors choose among. */
+/** The watched objects of the target kinds, and the namespaces that selectors choose among. */
 export class Targets {
-  readonly synced: Promise<unknown>;
   readonly namespaceLabels: NamespaceLabels;
-  readonly #kube: KubeClient;
+  readonly #deps: WatchDeps;
   readonly #watchNamespace?: string;
-  readonly #informers: Record<TargetKindName, Informer<Target, TargetObject>>;
+  /** By the kind's name. */
+  readonly #watches = new Map<string, { informer: Informer<Target, TargetObject>; stop(): void }>();
   readonly #namespaces: Informer<Namespace>;
   readonly #byHolder = new Multimap<AutomationId, TargetRef>();
   readonly #listeners: Listener[] = [];
   readonly #namespaceListeners: ((namespace: string) => void)[] = [];
 
   constructor(deps: WatchDeps, { watchNamespace, selectorSkipNamespaces }: TargetScope) {
-    this.#kube = deps.kube;
+    this.#deps = deps;
     this.#watchNamespace = watchNamespace;
-    const watchKind = (kind: TargetKindName) =>
-      new Informer<Target, TargetObject>(deps, {
-        path: pathOf(TARGET_KINDS[kind], TARGET_KINDS[kind].namespaced ? watchNamespace : undefined),
-        project: (object) => readTarget(kind, object),
-        onChange: (current, previous) => this.#changed(current, previous),
-        optional: true,
-      });
-    const informers = TARGET_KIND_NAMES.map((kind) => [kind, watchKind(kind)] as const);
-    this.#informers = Object.fromEntries(informers) as Record<TargetKindName, Informer<Target, TargetObject>>;
     this.#namespaces = new Informer(deps, {
       path: pathOf(NAMESPACES),
       project: readNamespace,
@@ -51,10 +43,33 @@ export class Targets {
       },
       optional: true,
     });
-    this.synced = Promise.all([this.#namespaces.synced, ...informers.map(([, { synced }]) => synced)]);
+    this.namespaceLabels = skipping(selectorSkipNamespaces, (name) => this.#namespaces.get(name)?.labels);
+  }
 
-    const isSkipped = picomatch(selectorSkipNamespaces);
-    this.namespaceLabels = (name) => (isSkipped(name) ? undefined : this.#namespaces.get(name)?.labels);
+  /** Watches these kinds and no others. Resolves once each has been listed, or has failed by itself. */
+  async watchOnly(kinds: readonly TargetKind[]): Promise<void> {
+    for (const [name, { stop }] of this.#watches) if (kinds.every((kind) => kind.name !== name)) stop();
+    const informers = kinds.map((kind) => this.#watches.get(kind.name)?.informer ?? this.#watch(kind));
+    await Promise.all([this.#namespaces, ...informers].map(({ synced }) => synced));
+  }
+
+  #watch(kind: TargetKind): Informer<Target, TargetObject> {
+    const stopping = new AbortController();
+    const deps = { ...this.#deps, signal: AbortSignal.any([this.#deps.signal, stopping.signal]) };
+    const informer = new Informer<Target, TargetObject>(deps, {
+      path: kindPath(kind, this.#watchNamespace),
+      project: (object) => readTarget(kind, object),
+      onChange: (current, previous) => stopping.signal.aborted || this.#changed(current, previous),
+      optional: true,
+    });
+    // Listeners are not told: objects that go out of sight have not been deleted.
+    const stop = () => {
+      stopping.abort();
+      this.#watches.delete(kind.name);
+      for (const target of informer.values()) this.#byHolder.move(target.ref, claimedBy(target), []);
+    };
+    this.#watches.set(kind.name, { informer, stop });
+    return informer;
   }
 
   onChange(listener: Listener): void {
@@ -66,56 +81,71 @@ export class Targets {
   }
 
   get(ref: TargetRef): Target | undefined {
-    const { kind, namespace, name } = addressOf(ref);
-    return this.#informers[kind].get(objectKey(namespace, name));
+    const kind = kindNameIn(ref);
+    return this.#watches.get(kind)?.informer.get(ref.slice(kind.length + 1));
   }
 
   all(): Target[] {
-    return TARGET_KIND_NAMES.flatMap((kind) => [...this.#informers[kind].values()]);
+    return [...this.#watches.values()].flatMap(({ informer }) => [...informer.values()]);
   }
 
   /** Whether a watch would tell of a change to it. */
   covers(ref: TargetRef): boolean {
     const { kind, namespace } = addressOf(ref);
     const inScope = !namespace || !this.#watchNamespace || namespace === this.#watchNamespace;
-    return inScope && this.#informers[kind].unavailable === undefined;
+    return inScope && this.#whyUnseen(kind) === undefined;
+  }
+
+  #whyUnseen(kind: string): string | undefined {
+    const informer = this.#watches.get(kind)?.informer;
+    return informer ? informer.unavailable : `${kind} is not watched`;
   }
 
   /** Why one of this Automation's selectors cannot see what it would find. */
   blindSpotOf(automation: ReadableAutomation): string | undefined {
-    return intentsOf(automation)
+    return holdActionsOf(automation)
       .selecting.flatMap(({ target }) => [
-        this.#informers[target.kind].unavailable,
+        this.#whyUnseen(target.kind),
         target.namespaceSelector && this.#namespaces.unavailable,
       ])
       .find(Boolean);
   }
 
+  /** The targets whose `claimed-by` names this Automation. */
   heldBy(id: AutomationId): ReadonlySet<TargetRef> {
     return this.#byHolder.get(id);
   }
 
   /** Every target that an Automation names or selects, with the actions that do. */
-  of(automation: ReadableAutomation): Map<TargetRef, readonly Intent[]> {
-    const { named, selecting } = intentsOf(automation);
+  of(automation: ReadableAutomation): Map<TargetRef, readonly HoldAction[]> {
+    const { named, selecting } = holdActionsOf(automation);
     const found = new Map(named);
-    for (const intent of selecting) {
-      for (const target of this.#informers[intent.target.kind].values()) {
-        if (!selects(intent.target, automation.namespace, target, this.namespaceLabels)) continue;
-        found.set(target.ref, [...(found.get(target.ref) ?? []), intent]);
+    for (const action of selecting) {
+      for (const target of this.#watches.get(action.target.kind)?.informer.values() ?? []) {
+        if (!selects(action.target, automation.namespace, target, this.namespaceLabels)) continue;
+        found.set(target.ref, [...(found.get(target.ref) ?? []), action]);
       }
     }
     return found;
   }
 
-  async readLive(ref: TargetRef, options?: CallOptions): Promise<Target | undefined> {
-    const object = await this.#kube.find<TargetObject>(targetPath(ref), options);
-    return object && this.remember(readTarget(addressOf(ref).kind, object));
+  /** The targets on which these Automations have an action for this driver. */
+  refsOf(automations: readonly ReadableAutomation[], driver: DriverName): TargetRef[] {
+    return automations
+      .filter((automation) => usesDriver(automation, driver))
+      .flatMap((automation) => [...this.of(automation)])
+      .flatMap(([ref, actions]) => (actions.some((action) => action.driver === driver) ? ref : []));
+  }
+
+  /** The target as the API server has it now, and the whole object. Neither, if it does not exist. */
+  async readLive(ref: TargetRef, options?: CallOptions): Promise<{ target?: Target; object?: TargetObject }> {
+    const object = await this.#deps.kube.find<TargetObject>(targetPath(ref), options);
+    return { target: object && this.remember(readTarget(kindOf(ref), object)), object };
   }
 
   /** Puts the result of a write in the cache, so that the next pass need not wait for the watch. */
   remember(target: Target): Target {
-    this.#informers[target.kind].refresh(objectKey(target.namespace, target.name), target);
+    this.#watches.get(target.kind.name)?.informer.refresh(objectKey(target.namespace, target.name), target);
     return target;
   }
 
@@ -127,4 +157,15 @@ export class Targets {
 
 function readNamespace({ metadata: { name, uid, resourceVersion, labels = {} } }: KubeObject): Namespace {
   return { name, uid, resourceVersion, labels };
+}
+
+function skipping(globs: string[], labelsOf: NamespaceLabels): NamespaceLabels {
+  const isSkipped = picomatch(globs);
+  return (name) => (isSkipped(name) ? undefined : labelsOf(name));
+}
+
+/** `namespaceLabels` for a command, which lists once and watches nothing. */
+export function labelsAmong(namespaces: readonly KubeObject[], skipped: string[]): NamespaceLabels {
+  const labels = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels ?? {}]));
+  return skipping(skipped, (name) => labels.get(name));
 }

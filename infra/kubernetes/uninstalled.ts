@@ -1,4 +1,4 @@
-import { sleep } from "../sleep.ts";
+import { sharing, sleep } from "../timing.ts";
 import type { KubeClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 import type { ResourceType } from "./paths.ts";
@@ -17,7 +17,7 @@ export function uninstallCheck(
   { apiVersion, plural }: ResourceType,
 ): () => Promise<boolean> {
   let absent: { since: number; seenAt: number } | undefined;
-  let checking: Promise<boolean> | undefined;
+  const share = sharing<boolean>();
 
   async function isAbsentNow(): Promise<boolean> {
     await kube.stream("/readyz", () => {}, PROBE);
@@ -38,10 +38,5 @@ export function uninstallCheck(
     return false;
   }
 
-  return () => {
-    checking ??= check().finally(() => {
-      checking = undefined;
-    });
-    return checking;
-  };
+  return () => share(plural, check);
 }

@@ -23,13 +23,15 @@ export class ValueCache<T, Raw extends KubeObject = KubeObject> {
   readonly #byNamespace = new Multimap<string | undefined, string>();
   readonly #listeners: ((change: ValueChange<T>) => void)[] = [];
   #isSynced = false;
-  #onRead = () => {};
+  readonly #readListeners: (() => void)[] = [];
 
   constructor(deps: WatchDeps, path: string, read: (object: Raw) => T) {
     this.#informer = new Informer<Entry<T>, Raw>(deps, {
       path,
       optional: true,
-      onRead: () => this.#onRead(),
+      onRead: () => {
+        for (const listener of this.#readListeners) listener();
+      },
       project(object) {
         const { namespace, name, uid, resourceVersion, generation } = object.metadata;
         const value = read(object);
@@ -61,7 +63,7 @@ export class ValueCache<T, Raw extends KubeObject = KubeObject> {
 
   /** Calls back when it ceases to be `unread`. */
   onRead(listener: () => void): void {
-    this.#onRead = listener;
+    this.#readListeners.push(listener);
   }
 
   onChange(listener: (change: ValueChange<T>) => void): void {

@@ -1,6 +1,6 @@
 import { connect, type Socket } from "node:net";
 import { quoteWord, splitWords } from "../../domain/providers/nut/protocol.ts";
-import { clip } from "../../domain/reports/describe.ts";
+import { clip } from "../../domain/state/report.ts";
 import type { Address } from "../settings/reader.ts";
 
 const MAX_REPLY_LENGTH = 256 * 1024;

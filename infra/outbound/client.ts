@@ -1,11 +1,19 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
 import { type ClientRequest, request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { type Allowlist, destinationRefusal, originOf } from "../../domain/actions/allowlist.ts";
+import type { LookupFunction } from "node:net";
+import {
+  type Allowlist,
+  destinationRefusal,
+  floorRefusal,
+  originOf,
+} from "../../domain/actions/allowlist.ts";
 import type { HeaderMap } from "../../domain/actions/endpoint.ts";
 import { ActionFailure } from "../../domain/actions/failure.ts";
+import { sharing } from "../timing.ts";
 import { USER_AGENT } from "../version.ts";
 import type { Answer } from "./answer.ts";
-import { lookupAboveFloor, type Resolver } from "./lookup.ts";
 
 export interface OutboundRequest {
   url: URL;
@@ -127,4 +135,27 @@ function readStart(response: IncomingMessage): Promise<string> {
     });
     response.on("error", finish).on("close", finish);
   });
+}
+
+export type Resolver = (host: string) => Promise<LookupAddress[]>;
+
+const systemResolver: Resolver = (host) => lookup(host, { all: true });
+
+/** The socket dials only what this returns, so a name cannot change its address after the check. */
+export function lookupAboveFloor(resolver = systemResolver): LookupFunction {
+  // Node runs two system look-ups at a time and cannot cancel one. With the WAN down, each attempt at one
+  // name would add to that queue, ahead of the names that still resolve.
+  const share = sharing<LookupAddress[]>();
+  return (host, { all }, answer) => {
+    share(host, () => resolver(host)).then(
+      (found) => {
+        const allowed = found.filter(({ address }) => !floorRefusal(address));
+        const [first] = allowed;
+        if (!first) answer(new ActionFailure(floorRefusal(found[0]?.address ?? "") ?? "no address"), []);
+        else if (all) answer(null, allowed);
+        else answer(null, first.address, first.family);
+      },
+      (error) => answer(error, []),
+    );
+  };
 }

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import type { Job } from "bullmq";
 import type { Redis } from "ioredis";
-import type { Report } from "../../domain/reports/report.ts";
-import { type Backlog, keysReachedBy, shapeOf } from "../../domain/reports/triage.ts";
-import { keyTopic } from "../../domain/verdicts/subject.ts";
+import type { Report } from "../../domain/state/report.ts";
+import { type Backlog, keysReachedBy, shapeOf } from "../../domain/state/triage.ts";
+import { keyTopic } from "../../domain/state/verdict-spec.ts";
 import { KEYS } from "../redis/keys.ts";
 import { script } from "../redis/scripts.ts";
 
@@ -28,7 +28,7 @@ const findPlace = script<string>(`
   end
 
   -- Until a worker has registered the Automations in an empty Redis, any report may be one that they name.
-  local isUnknown = redis.call('EXISTS', '${KEYS.subjects}') == 0
+  local isUnknown = redis.call('EXISTS', '${KEYS.verdictSpecs}') == 0
     and redis.call('ZCARD', ${JOB} .. 'prioritized') < ${MAX_PER_LANE}
   local isNamed = isUnknown or not ARGV[firstTopic] or redis.call('EXISTS', unpack(ARGV, firstTopic)) > 0
   local lane, priority, replaceableAs = '${UNNAMED}', ${UNNAMED_PRIORITY}, shape

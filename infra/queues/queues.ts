@@ -2,11 +2,10 @@ import { type Processor, Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../log.ts";
 import type { Clock } from "../redis/clock.ts";
-import { KEY_PREFIX } from "../redis/connection.ts";
+import { KEY_PREFIX, shareWrites } from "../redis/connection.ts";
 import { LIMIT_LIFE } from "../redis/leases.ts";
 import { script } from "../redis/scripts.ts";
-import { shareWrites } from "../redis/shared-writes.ts";
-import { sleep } from "../sleep.ts";
+import { sleep } from "../timing.ts";
 import { type Timed, Timers } from "./timers.ts";
 
 export const QUEUE_NAMES = [

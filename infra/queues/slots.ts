@@ -1,4 +1,4 @@
-import { within } from "../sleep.ts";
+import { within } from "../timing.ts";
 
 const LEASE_MS = 1_000;
 /** A group whose jobs take this long would keep others waiting in Redis behind its line. */

@@ -1,8 +1,7 @@
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { AutomationId } from "../../domain/automation/automation.ts";
-import { describeReport } from "../../domain/reports/describe.ts";
-import type { Report } from "../../domain/reports/report.ts";
+import { describeReport, type Report } from "../../domain/state/report.ts";
 import type { Clock } from "../redis/clock.ts";
 import { Lanes } from "./lanes.ts";
 import type { Queues } from "./queues.ts";

@@ -2,7 +2,7 @@ import { DelayedError, type Job, type JobsOptions, type Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Clock } from "../redis/clock.ts";
 import { script } from "../redis/scripts.ts";
-import { sleep } from "../sleep.ts";
+import { sleep } from "../timing.ts";
 
 /** The data of a job that is for later. */
 export interface Timed {

@@ -9,15 +9,15 @@ import {
   type Present,
 } from "../../domain/clock.ts";
 import type { Log } from "../log.ts";
-import { sleep } from "../sleep.ts";
+import { sleep } from "../timing.ts";
 import { KEYS } from "./keys.ts";
-import { parseStored, type Stored, script } from "./scripts.ts";
+import { parseStored, type RawValue, script } from "./scripts.ts";
 
 /** An answer that took longer says too little about when it was given. */
 const SLOWEST_ANSWER_MS = 400;
 const UNSET_RETRY_MS = 100;
 
-const readBeat = script<[seconds: string, microseconds: string, Stored]>(`
+const readBeat = script<[seconds: string, microseconds: string, RawValue]>(`
   local time = redis.call('TIME')
   return { time[1], time[2], redis.call('GET', '${KEYS.clock}') }`);
 

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { AutomationId } from "../../domain/automation/automation.ts";
-import type { Merge, Reading, Readings } from "../../domain/reports/report.ts";
-import type { Override } from "../../domain/verdicts/state-view.ts";
-import { type Subject, topicsOf } from "../../domain/verdicts/subject.ts";
-import type { Verdict } from "../../domain/verdicts/verdict.ts";
+import type { Merge } from "../../domain/state/draft.ts";
+import type { Reading, Readings } from "../../domain/state/reading.ts";
+import type { Override } from "../../domain/state/state-view.ts";
+import type { Verdict } from "../../domain/state/verdict.ts";
+import { topicsOf, type VerdictSpec } from "../../domain/state/verdict-spec.ts";
 import { KEYS } from "./keys.ts";
 import { LIMIT_LIFE } from "./leases.ts";
 import {
@@ -13,10 +14,11 @@ import {
   parseHash,
   parsePairs,
   parseStored,
+  type RawValue,
   RUN_COMMANDS,
   readFields,
-  type Stored,
   script,
+  setField,
 } from "./scripts.ts";
 import { type TimelineEntry, timelineCommands } from "./timeline.ts";
 
@@ -45,7 +47,7 @@ export interface HeadQuery {
 }
 
 export interface Entry {
-  subject: Subject;
+  spec: VerdictSpec;
   verdict: Verdict;
 }
 
@@ -61,17 +63,17 @@ const TURN_MS = 2_000;
 /** Lua can pass only so many arguments to a command. */
 export const TOPICS_PER_READ = 1_000;
 
-/** Lua that puts in `watchers` the subject and verdict of everyone under the index keys in ARGV from `firstTopic`. */
+/** Lua that puts in `watchers` the spec and verdict of everyone under the index keys in ARGV from `firstTopic`. */
 const FIND_WATCHERS = `
   local watchers = {}
   for _, id in ipairs(ARGV[firstTopic] and redis.call('SUNION', unpack(ARGV, firstTopic)) or {}) do
-    local subject, verdict = redis.call('HGET', '${KEYS.subjects}', id), redis.call('HGET', '${KEYS.verdicts}', id)
-    if subject and verdict then table.insert(watchers, '{"subject":' .. subject .. ',"verdict":' .. verdict .. '}') end
+    local spec, verdict = redis.call('HGET', '${KEYS.verdictSpecs}', id), redis.call('HGET', '${KEYS.verdicts}', id)
+    if spec and verdict then table.insert(watchers, '{"spec":' .. spec .. ',"verdict":' .. verdict .. '}') end
   end`;
 
 const readWatchers = script<string[]>(`local firstTopic = 1 ${FIND_WATCHERS} return watchers`);
 
-const readHead = script<[Stored, Stored, Stored, string[], string[], string[], string[] | null]>(`
+const readHead = script<[RawValue, RawValue, RawValue, string[], string[], string[], string[] | null]>(`
   local jobId, provider, readingsKey, knownToken, firstTopic = ARGV[1], ARGV[2], ARGV[3], ARGV[4], 5
   local record = redis.call('HGET', '${KEYS.providers}', provider)
   local readings = record and cjson.decode(record).token ~= knownToken and redis.call('HGETALL', readingsKey)
@@ -81,7 +83,7 @@ const readHead = script<[Stored, Stored, Stored, string[], string[], string[], s
     redis.call('HGET', '${KEYS.reports}:' .. jobId, 'timestamp'),
     redis.call('HGETALL', '${KEYS.providers}'), redis.call('HGETALL', '${KEYS.overrides}'), watchers, readings }`);
 
-const readProvider = script<[Stored, string[]]>(`
+const readProvider = script<[RawValue, string[]]>(`
   return { redis.call('HGET', '${KEYS.providers}', ARGV[1]), redis.call('HGETALL', ARGV[2]) }`);
 
 // A step that loses the race takes the next turn, so that a flood of small steps cannot starve a large one.
@@ -166,14 +168,14 @@ export class Ledger {
   }
 
   async entries(ids: readonly AutomationId[]): Promise<Map<AutomationId, Entry>> {
-    const [subjects, verdicts] = await Promise.all([
-      readFields<Subject>(this.#redis, KEYS.subjects, ids),
+    const [specs, verdicts] = await Promise.all([
+      readFields<VerdictSpec>(this.#redis, KEYS.verdictSpecs, ids),
       this.verdicts(ids),
     ]);
     const entries = new Map<AutomationId, Entry>();
-    for (const [id, subject] of subjects) {
+    for (const [id, spec] of specs) {
       const verdict = verdicts.get(id);
-      if (verdict) entries.set(id, { subject, verdict });
+      if (verdict) entries.set(id, { spec, verdict });
     }
     return entries;
   }
@@ -206,9 +208,6 @@ export class Ledger {
   }
 }
 
-const setField = (key: string, field: string, value: unknown): Command =>
-  value === undefined ? ["HDEL", key, field] : ["HSET", key, field, JSON.stringify(value)];
-
 function commandsFor({ provider, overrides, entries, timeline }: LedgerChanges, token: string): Command[] {
   const commands = timelineCommands(timeline);
   if (provider) {
@@ -219,14 +218,13 @@ function commandsFor({ provider, overrides, entries, timeline }: LedgerChanges, 
   for (const [name, override] of overrides) commands.push(setField(KEYS.overrides, name, override));
   for (const [id, { before, after }] of entries) {
     commands.push(setField(KEYS.verdicts, id, after?.verdict));
-    if (before?.subject === after?.subject) continue;
-    commands.push(setField(KEYS.subjects, id, after?.subject));
-    for (const topic of before ? topicsOf(before.subject) : [])
-      commands.push(["SREM", KEYS.index(topic), id]);
-    for (const topic of after ? topicsOf(after.subject) : []) commands.push(["SADD", KEYS.index(topic), id]);
-    if (before && before.subject.uid !== after?.subject.uid) {
+    if (before?.spec === after?.spec) continue;
+    commands.push(setField(KEYS.verdictSpecs, id, after?.spec));
+    for (const topic of before ? topicsOf(before.spec) : []) commands.push(["SREM", KEYS.index(topic), id]);
+    for (const topic of after ? topicsOf(after.spec) : []) commands.push(["SADD", KEYS.index(topic), id]);
+    if (before && before.spec.uid !== after?.spec.uid) {
       commands.push(
-        ["SET", KEYS.deleted(before.subject.uid), 1, "EX", DELETED_FOR_SECONDS],
+        ["SET", KEYS.deleted(before.spec.uid), 1, "EX", DELETED_FOR_SECONDS],
         ["DEL", KEYS.notices(id)],
         ["HDEL", KEYS.published, id],
         ["HDEL", KEYS.sent, id],

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import { sleep } from "../sleep.ts";
+import { sleep } from "../timing.ts";
 import type { Clock } from "./clock.ts";
 import { KEYS } from "./keys.ts";
 

@@ -1,84 +1,104 @@
 import type { Redis } from "ioredis";
-import type { ClaimRecord } from "../../domain/arbitration/hold.ts";
-import type { Notice, Outcome } from "../../domain/arbitration/outcome.ts";
 import type { AutomationId } from "../../domain/automation/automation.ts";
-import { addressOf, isKnownRef, type TargetRef } from "../../domain/targets/ref.ts";
-import { kindTopic, targetTopic } from "../../domain/verdicts/subject.ts";
-import type { Verdict } from "../../domain/verdicts/verdict.ts";
+import type { HoldRecord } from "../../domain/holds/hold.ts";
+import { kindNameIn, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import type { Notice, Outcome } from "../../domain/holds/outcome.ts";
+import type { Verdict } from "../../domain/state/verdict.ts";
+import { kindTopic, targetTopic } from "../../domain/state/verdict-spec.ts";
 import type { Log } from "../log.ts";
 import { KEYS } from "./keys.ts";
+import { noticeCommands } from "./notices.ts";
 import {
-  type Command,
   flatten,
   parsePairs,
   parseStored,
+  type RawValue,
   RUN_COMMANDS,
   readFields,
-  type Stored,
   script,
+  setField,
 } from "./scripts.ts";
 import { type TimelineEntry, timelineCommands } from "./timeline.ts";
 
-/** What Redis knows about one target, read at one instant. */
-export interface TargetFile {
-  record?: ClaimRecord;
-  outcome?: Outcome;
+/** What Redis knows about one hold, read at one instant. */
+export interface Stored<O extends Outcome = Outcome> {
+  record?: HoldRecord;
+  outcome?: O;
   /** Counts the fresh budgets that were granted without any input changing. */
   renewal: string;
+  /** Of every Automation that is indexed under the target. */
   verdicts: Map<AutomationId, Verdict>;
   ledgerVersion: string;
 }
 
-export interface PassResult {
+/** What a pass leaves behind, in one step. */
+export interface PassResult<O extends Outcome> {
   /** Undefined when nothing names or holds the target any more. */
-  outcome?: Outcome;
-  notices: [AutomationId, Notice][];
-  timeline: TimelineEntry[];
+  outcome?: O;
+  notices?: [AutomationId, Notice][];
+  timeline?: TimelineEntry[];
 }
 
-const NOTICES_KEPT = 200;
-const NOTICES_FOR_SECONDS = 3_600;
+/** How one driver's outcomes are stored. Earlier releases read them too, so the field names are fixed. */
+export interface OutcomeFormat<O extends Outcome, Json = unknown> {
+  keyPrefix: string;
+  /** False for a ref that only a later release can act on. */
+  knows(ref: TargetRef): boolean;
+  encode(outcome: O): Json;
+  /** Throws if the value has another shape. */
+  decode(json: Json): O;
+}
 
-const readFile = script<[Stored, Stored, Stored, Stored, string[]]>(`
-  local ref = ARGV[1]
-  local ids, verdicts = redis.call('SUNION', ARGV[2], ARGV[3]), {}
-  for at = 4, #ARGV do table.insert(ids, ARGV[at]) end
-  local asked = {}
+const load = script<[RawValue, RawValue, RawValue, RawValue, string[]]>(`
+  local ref, records, outcomes, renewals, firstId = ARGV[1], ARGV[2], ARGV[3], ARGV[4], 7
+  local ids, verdicts, asked = redis.call('SUNION', ARGV[5], ARGV[6]), {}, {}
+  for at = firstId, #ARGV do table.insert(ids, ARGV[at]) end
   for _, id in ipairs(ids) do
     local verdict = not asked[id] and redis.call('HGET', '${KEYS.verdicts}', id)
     asked[id] = true
     if verdict then table.insert(verdicts, id) table.insert(verdicts, verdict) end
   end
   return {
-    redis.call('HGET', '${KEYS.claims}', ref), redis.call('HGET', '${KEYS.outcomes}', ref),
-    redis.call('HGET', '${KEYS.renewals}', ref), redis.call('GET', '${KEYS.version}'),
-    verdicts }`);
+    redis.call('HGET', records, ref), redis.call('HGET', outcomes, ref), redis.call('HGET', renewals, ref),
+    redis.call('GET', '${KEYS.version}'), verdicts }`);
 
 // Conditional on the record, so that a worker that was frozen in mid-pass cannot overwrite its successor.
 const storeIfUnchanged = script<string | null>(`
-  if (redis.call('HGET', '${KEYS.claims}', ARGV[1]) or '') ~= ARGV[2] then return false end
-  local at = 3 ${RUN_COMMANDS}
+  if (redis.call('HGET', ARGV[1], ARGV[2]) or '') ~= ARGV[3] then return false end
+  local at = 4 ${RUN_COMMANDS}
   return redis.call('GET', '${KEYS.version}') or ''`);
 
-/** Claim records, the outcome of each target's last pass, and what Automations are yet to be told. */
-export class Outcomes {
+/** The outcome store: for each hold of one driver, its record and the outcome of its last pass. */
+export class Outcomes<O extends Outcome = Outcome> {
   readonly #redis: Redis;
   readonly #log: Log;
+  readonly #format: OutcomeFormat<O>;
+  readonly #keys: ReturnType<typeof KEYS.holds>;
   readonly #skipped = new Set<string>();
 
-  constructor(redis: Redis, log: Log) {
+  constructor(redis: Redis, log: Log, format: OutcomeFormat<O>) {
     this.#redis = redis;
     this.#log = log;
+    this.#format = format;
+    this.#keys = KEYS.holds(format.keyPrefix);
   }
 
-  /** With the verdicts of every Automation that is indexed under the target, and of these others. */
-  async fileOf(ref: TargetRef, others: readonly AutomationId[]): Promise<TargetFile> {
-    const topics = [targetTopic(ref), kindTopic(addressOf(ref).kind)].map(KEYS.index);
-    const reply = await readFile(this.#redis, [ref, ...topics, ...others]);
+  /** Whether this version can act on the ref. What a later release left is kept for it, and reported once. */
+  knows(ref: TargetRef): boolean {
+    if (this.#format.knows(ref)) return true;
+    this.#skip(ref, "skipping the record of a kind that this version does not know; it may still be held");
+    return false;
+  }
+
+  /** `others` are Automations whose verdicts are wanted too, though the index may not lead to them. */
+  async load(ref: TargetRef, others: readonly AutomationId[]): Promise<Stored<O>> {
+    const { records, outcomes, renewals } = this.#keys;
+    const topics = [targetTopic(ref), kindTopic(kindNameIn(ref))].map(KEYS.index);
+    const reply = await load(this.#redis, [ref, records, outcomes, renewals, ...topics, ...others]);
     const [record, outcome, renewal, version, verdicts] = reply;
     return {
       record: parseStored(record),
-      outcome: parseStored(outcome),
+      outcome: outcome ? this.#decode(ref, outcome) : undefined,
       renewal: renewal ?? "",
       verdicts: parsePairs(verdicts),
       ledgerVersion: version ?? "",
@@ -86,81 +106,55 @@ export class Outcomes {
   }
 
   /**
-   * Replaces a target's record, and with it stores a pass's result, unless the record is no longer `expected`.
-   * Gives the ledger's version, by which the pass can tell whether state has moved meanwhile.
+   * Replaces the record, in Redis and in `stored`, and with it stores a pass's result. Gives the ledger's
+   * version, or undefined if another worker has changed the record: then nothing is stored.
    */
-  async store(ref: TargetRef, expected?: ClaimRecord, record?: ClaimRecord, result?: PassResult) {
-    const commands: Command[] = [
-      record ? ["HSET", KEYS.claims, ref, JSON.stringify(record)] : ["HDEL", KEYS.claims, ref],
-      ...(result ? resultCommands(ref, result) : []),
-    ];
-    const args = [ref, expected ? JSON.stringify(expected) : "", ...flatten(commands)];
-    return (await storeIfUnchanged(this.#redis, args)) ?? undefined;
-  }
-
-  /** Those of these targets, or of all, that have one. */
-  async read(refs?: readonly TargetRef[]): Promise<Map<TargetRef, Outcome>> {
-    return readFields(this.#redis, KEYS.outcomes, refs ?? (await this.#knownRefs(KEYS.outcomes)));
-  }
-
-  recordedRefs(): Promise<TargetRef[]> {
-    return this.#knownRefs(KEYS.claims);
-  }
-
-  /** A record of a kind that only a later release knows is left for that release, and reported once. */
-  async #knownRefs(key: string): Promise<TargetRef[]> {
-    const refs = await this.#redis.hkeys(key);
-    for (const ref of refs.filter((each) => !isKnownRef(each) && !this.#skipped.has(each))) {
-      this.#skipped.add(ref);
-      this.#log.warn(
-        { target: ref },
-        "skipping the record of a kind that this version does not know; it may still be held",
-      );
+  async store(ref: TargetRef, stored: Stored<O>, record: HoldRecord | undefined, result?: PassResult<O>) {
+    const { records, outcomes, renewals } = this.#keys;
+    const commands = [setField(records, ref, record)];
+    if (result) {
+      const { outcome, notices = [], timeline = [] } = result;
+      commands.push(setField(outcomes, ref, outcome && this.#format.encode(outcome)));
+      if (!outcome) commands.push(["HDEL", renewals, ref]);
+      commands.push(...noticeCommands(notices), ...timelineCommands(timeline));
     }
-    return refs.filter(isKnownRef);
+    const expected = stored.record ? JSON.stringify(stored.record) : "";
+    const version = await storeIfUnchanged(this.#redis, [records, ref, expected, ...flatten(commands)]);
+    if (version !== null) stored.record = record;
+    return version ?? undefined;
+  }
+
+  /** The outcomes of these targets, or of all. */
+  async read(refs?: readonly TargetRef[]): Promise<Map<TargetRef, O>> {
+    const { outcomes } = this.#keys;
+    const wanted = refs ?? (await this.#refsIn(outcomes));
+    return readFields(this.#redis, outcomes, wanted, (json, ref) => this.#decode(ref, json));
+  }
+
+  /** The targets that have a record. */
+  recordedRefs(): Promise<TargetRef[]> {
+    return this.#refsIn(this.#keys.records);
   }
 
   async renewBudgets(refs: readonly TargetRef[]): Promise<void> {
-    await Promise.all(refs.map((ref) => this.#redis.hincrby(KEYS.renewals, ref, 1)));
+    await Promise.all(refs.map((ref) => this.#redis.hincrby(this.#keys.renewals, ref, 1)));
   }
 
-  /** Leaves notices for the Automations' next status pass, which the caller must signal. */
-  async notify(notices: PassResult["notices"]): Promise<void> {
-    if (notices.length > 0) await this.#redis.multi(noticeCommands(notices).map(lowerCased)).exec();
+  async #refsIn(key: string): Promise<TargetRef[]> {
+    return (await this.#redis.hkeys(key)).filter((ref) => this.knows(ref));
   }
 
-  /** The `resourceVersion` of an Automation's last status write, by which a cache knows that it is behind. */
-  async publishedVersion(id: AutomationId): Promise<string | undefined> {
-    return (await this.#redis.hget(KEYS.published, id)) ?? undefined;
+  #decode(ref: TargetRef, json: string): O | undefined {
+    try {
+      return this.#format.decode(JSON.parse(json));
+    } catch {
+      this.#skip(ref, "skipping an outcome that this version cannot read; the next pass replaces it");
+      return undefined;
+    }
   }
 
-  async markPublished(id: AutomationId, resourceVersion: string): Promise<void> {
-    await this.#redis.hset(KEYS.published, id, resourceVersion);
-  }
-
-  async notices(id: AutomationId): Promise<Notice[]> {
-    return (await this.#redis.lrange(KEYS.notices(id), 0, -1)).map((json) => JSON.parse(json));
-  }
-
-  async dropNotices(id: AutomationId, notices: readonly Notice[]): Promise<void> {
-    await Promise.all(notices.map((notice) => this.#redis.lrem(KEYS.notices(id), 1, JSON.stringify(notice))));
+  #skip(ref: TargetRef, why: string): void {
+    if (!this.#skipped.has(ref)) this.#log.warn({ target: ref }, why);
+    this.#skipped.add(ref);
   }
 }
-
-const lowerCased = ([name, ...args]: Command) => [name.toLowerCase(), ...args];
-
-function resultCommands(ref: TargetRef, { outcome, notices, timeline }: PassResult): Command[] {
-  return [
-    outcome ? ["HSET", KEYS.outcomes, ref, JSON.stringify(outcome)] : ["HDEL", KEYS.outcomes, ref],
-    ...(outcome ? [] : [["HDEL", KEYS.renewals, ref] as Command]),
-    ...noticeCommands(notices),
-    ...timelineCommands(timeline),
-  ];
-}
-
-const noticeCommands = (notices: PassResult["notices"]) =>
-  notices.flatMap(([id, notice]): Command[] => [
-    ["RPUSH", KEYS.notices(id), JSON.stringify(notice)],
-    ["LTRIM", KEYS.notices(id), -NOTICES_KEPT, -1],
-    ["EXPIRE", KEYS.notices(id), NOTICES_FOR_SECONDS],
-  ]);

@@ -1,21 +1,20 @@
-import { createHash } from "node:crypto";
 import type { Redis } from "ioredis";
 
 export type Command = [name: string, ...args: (string | number)[]];
 
 /** A value as Redis returns it: null where there is none. */
-export type Stored = string | null;
+export type RawValue = string | null;
 
-/** A Lua script, sent by its digest once Redis knows it. */
-export function script<Reply>(source: string) {
-  const digest = createHash("sha1").update(source).digest("hex");
-  return async (redis: Redis, args: (string | number)[]): Promise<Reply> => {
-    try {
-      return (await redis.call("evalsha", [digest, 0, ...args])) as Reply;
-    } catch (error) {
-      if (!(error instanceof Error) || !error.message.startsWith("NOSCRIPT")) throw error;
-      return (await redis.call("eval", [source, 0, ...args])) as Reply;
-    }
+type Defined = Partial<Record<string, (args: (string | number)[]) => Promise<unknown>>>;
+
+let scriptCount = 0;
+
+/** A Lua script, as a function of the connection to run it on. */
+export function script<Reply>(lua: string) {
+  const name = `script${scriptCount++}`;
+  return (redis: Redis, args: (string | number)[]): Promise<Reply> => {
+    if (!(name in redis)) redis.defineCommand(name, { lua, numberOfKeys: 0 });
+    return (redis as unknown as Defined)[name]?.(args) as Promise<Reply>;
   };
 }
 
@@ -50,14 +49,20 @@ export async function readFields<T>(
   redis: Redis,
   key: string,
   fields: readonly string[],
+  parse: (json: string, field: string) => T | undefined = (json) => JSON.parse(json),
 ): Promise<Map<string, T>> {
   const found = new Map<string, T>();
   for (let from = 0; from < fields.length; from += FIELDS_PER_READ) {
     const some = fields.slice(from, from + FIELDS_PER_READ);
     const values = await redis.hmget(key, ...some);
     some.forEach((field, index) => {
-      if (values[index]) found.set(field, JSON.parse(values[index]));
+      const value = values[index] ? parse(values[index], field) : undefined;
+      if (value !== undefined) found.set(field, value);
     });
   }
   return found;
 }
+
+/** Stores a value as JSON, or removes the field if there is none. */
+export const setField = (key: string, field: string, value: unknown): Command =>
+  value === undefined ? ["HDEL", key, field] : ["HSET", key, field, JSON.stringify(value)];

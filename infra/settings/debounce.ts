@@ -1,6 +1,5 @@
 import { type Parsed, parsed, refused } from "../../domain/parsed.ts";
-import { debounceEntry } from "../../domain/reports/debounce.ts";
-import type { Debounce } from "../../domain/reports/report.ts";
+import { type Debounce, debounceEntry } from "../../domain/state/report.ts";
 import type { SettingsReader } from "./reader.ts";
 
 /** `<prefix>_DEBOUNCE_DEFAULT` and `<prefix>_DEBOUNCE_KEYS`. A built-in entry stays unless a user's covers it. */

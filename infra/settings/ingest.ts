@@ -1,20 +1,16 @@
-import { parsed, refused } from "../../domain/parsed.ts";
-import type { DeliverySettings } from "../../domain/providers/webhook.ts";
-import { readNutServers, readUpsThresholds } from "./nut.ts";
+import { webhookFormats } from "../../domain/providers/delivery.ts";
+import type { WebhookFormat } from "../../domain/providers/provider.ts";
 import type { Secret, SettingsReader } from "./reader.ts";
 
 const TOKEN_SUFFIX = "_WEBHOOK_TOKEN";
 const SHARED_TOKEN = `REACTOR${TOKEN_SUFFIX}`;
 
-export interface IngestSettings extends DeliverySettings {
+export interface IngestSettings {
   /** Valid for every provider. */
   sharedToken: Secret | undefined;
   /** By provider name: `MY_SENSOR_WEBHOOK_TOKEN` is valid for `my-sensor` alone. */
   providerTokens: ReadonlyMap<string, Secret>;
-  /** Another path at which the UniFi route answers. */
-  unifiPath: string | undefined;
-  /** UniFi deliveries closer together than this share one poll. */
-  unifiMinInterval: number;
+  formats: ReadonlyMap<string, WebhookFormat>;
 }
 
 export function readIngestSettings(reader: SettingsReader): IngestSettings {
@@ -32,14 +28,6 @@ export function readIngestSettings(reader: SettingsReader): IngestSettings {
   return {
     sharedToken: reader.secret(SHARED_TOKEN),
     providerTokens,
-    unifiPath: reader.parse("UNIFI_WEBHOOK_PATH", undefined, (path) =>
-      /^\/[\w./~-]*$/.test(path)
-        ? parsed(path)
-        : refused(`is "${path}", but must be a path such as /webhooks/unifi`),
-    ),
-    unifiMinInterval: reader.duration("UNIFI_WEBHOOK_MIN_INTERVAL", 500),
-    unifiIsPolled: reader.text("UNIFI_URL") !== undefined,
-    nut: readUpsThresholds(reader),
-    nutServers: readNutServers(reader),
+    formats: webhookFormats(reader),
   };
 }

@@ -1,10 +1,9 @@
-import { unitName } from "../../domain/providers/nut/keys.ts";
-import { type NutServer, parseNutServers } from "../../domain/providers/nut/servers.ts";
+import { readNutServers, readUpsThresholds } from "../../domain/providers/nut/provider.ts";
+import type { NutServer } from "../../domain/providers/nut/servers.ts";
 import type { UpsThresholds } from "../../domain/providers/nut/status.ts";
-import type { Debounce } from "../../domain/reports/report.ts";
+import type { Debounce } from "../../domain/state/report.ts";
 import { readDebounce } from "./debounce.ts";
 import type { Secret, SettingsReader } from "./reader.ts";
-import { readUpsLimits } from "./thresholds.ts";
 
 export interface NutSettings {
   servers: NutServer[];
@@ -14,14 +13,6 @@ export interface NutSettings {
   username?: string;
   password?: Secret;
 }
-
-export const readUpsThresholds = (reader: SettingsReader): UpsThresholds => ({
-  ...readUpsLimits(reader, "NUT"),
-  dischargeIsOutage: reader.list("NUT_DISCHARGE_IS_OUTAGE").map(unitName),
-});
-
-export const readNutServers = (reader: SettingsReader): NutServer[] =>
-  reader.parse("NUT_SERVERS", [], parseNutServers);
 
 /** Undefined when there is no upsd to poll. */
 export function readNutSettings(reader: SettingsReader): NutSettings | undefined {

@@ -5,11 +5,11 @@ import {
   type MappingOptions,
   type Thresholds,
 } from "../../domain/providers/unifi/options.ts";
-import type { Debounce } from "../../domain/reports/report.ts";
+import { readThreshold, readUpsLimits } from "../../domain/providers/ups-levels.ts";
+import type { Debounce } from "../../domain/state/report.ts";
 import { type Allowlists, parseOutletEntry, parsePortEntry } from "../../domain/unifi/allowlists.ts";
 import { readDebounce } from "./debounce.ts";
 import type { Secret, SettingsReader } from "./reader.ts";
-import { readThreshold, readUpsLimits } from "./thresholds.ts";
 
 export interface UnifiSettings extends MappingOptions {
   /** Ends with a slash. */

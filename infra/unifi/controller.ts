@@ -1,6 +1,6 @@
 import { Controller, type Http, type HttpRequest, type HttpResponse } from "node-unifi";
 import { type Fields, fieldsOf, recordsOf, textOf } from "../../domain/providers/unifi/fields.ts";
-import type { ConsoleWrite } from "../../domain/unifi/action.ts";
+import type { ConsoleWrite } from "../../domain/unifi/change.ts";
 import type { Secret } from "../settings/reader.ts";
 import type { UnifiSettings } from "../settings/unifi.ts";
 import { errorForAnswer, notAConsole, toConsoleError } from "./errors.ts";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readUnifiState, type UnifiSample } from "../../domain/providers/unifi/state.ts";
 import { type Log, messageOf } from "../log.ts";
 import type { UnifiSettings } from "../settings/unifi.ts";
-import { withDeadline } from "./deadline.ts";
+import { withDeadline } from "../timing.ts";
 import { ConsoleError } from "./errors.ts";
 import { ensureAlarmRule } from "./registration.ts";
 import { ConsoleSession, hasLogin } from "./session.ts";

@@ -4,9 +4,9 @@ import { describe, test } from "vitest";
 import { parse } from "yaml";
 import { readActionSettings } from "../../infra/settings/actions.ts";
 import { readIngestSettings } from "../../infra/settings/ingest.ts";
-import { readProviderSettings } from "../../infra/settings/providers.ts";
 import { readRedisSettings } from "../../infra/settings/redis.ts";
 import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
+import { readPolled } from "../../workers/polls/polls.ts";
 import { PREDECESSOR, render } from "../support/helm.ts";
 
 const OLD_VALUES = parse(readFileSync(join(PREDECESSOR, "values.yaml"), "utf8"));
@@ -19,7 +19,7 @@ async function settingsFrom(values, options?) {
     value.replaceAll("$$", "$"),
   ]);
   const read = (reader) => ({
-    ...readProviderSettings(reader),
+    ...Object.fromEntries(readPolled(reader).map(({ polling, settings }) => [polling.provider, settings])),
     worker: readWorkerSettings(reader),
     ingest: readIngestSettings(reader),
     redis: readRedisSettings(reader),
@@ -112,7 +112,7 @@ describe.concurrent("values", () => {
         batteryBackedOutlets: true,
       },
     });
-    expect(settings.ingest.unifiPath).toBe("/alarms");
+    expect(settings.ingest.formats.get("unifi").alias).toBe("/alarms");
     expect(["nut", "unifi", "homeassistant"].map(settings.worker.maxObservationAgeMs)).toEqual([
       120_000, 120_000, 180_000,
     ]);
@@ -121,10 +121,9 @@ describe.concurrent("values", () => {
   test("by default nothing is polled, nothing may be sent, and only the release's namespace is trusted", async ({
     expect,
   }) => {
-    expect(await settingsFrom({})).toMatchObject({
-      nut: undefined,
-      unifi: undefined,
-      homeassistant: undefined,
+    const settings = await settingsFrom({});
+    expect([settings.nut, settings.unifi, settings.homeassistant]).toEqual([undefined, undefined, undefined]);
+    expect(settings).toMatchObject({
       actions: { allowlist: [] },
       worker: { trustedNamespaces: ["power"], watchNamespace: undefined, dryRun: false, guards: false },
     });

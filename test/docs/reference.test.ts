@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { WEBHOOK_FORMATS } from "../../domain/providers/delivery.ts";
+import { webhookFormats } from "../../domain/providers/delivery.ts";
 import { admissionApp } from "../../handlers/admission/app.ts";
 import { SettingsReader } from "../../infra/settings/reader.ts";
 import { REFERENCE_PATH, resourceReference } from "../../scripts/resource-reference.ts";
@@ -51,7 +51,9 @@ test("the routes page names every route, and no other", () => {
   const served = [testApp().app, admissionApp({})].flatMap(({ routes }) =>
     routes.filter(({ method }) => method !== "ALL").map(({ method, path }) => `${method} ${path}`),
   );
-  const webhooks = [...WEBHOOK_FORMATS.keys(), "state/<provider>"].map((name) => `POST /webhooks/${name}`);
+  const webhooks = [...webhookFormats(new SettingsReader({})).keys(), "state/<provider>"].map(
+    (name) => `POST /webhooks/${name}`,
+  );
   expect(found(read("docs/reference/routes.md"), /`((?:GET|POST) \S+)`/g)).toEqual(
     [...new Set([...served, ...webhooks, "GET /queues"])].sort(),
   );

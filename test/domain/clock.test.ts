@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { concluded, retryInstants } from "../../domain/actions/progress.ts";
-import { afterClaim, hasEnded, nextClaimedAt } from "../../domain/arbitration/hold.ts";
+import { retryInstants, withResult } from "../../domain/actions/progress.ts";
 import { nextBeat, UNSTEPPED, waitingSince, writtenBy } from "../../domain/clock.ts";
-import { withInstants } from "../../domain/reports/report.ts";
+import { afterClaim, hasEnded, nextClaimedAt } from "../../domain/holds/hold.ts";
 import { nextHeld } from "../../domain/resize/records.ts";
+import { withInstants } from "../../domain/state/report.ts";
 import { formatTime } from "../../domain/time.ts";
 
 const NOON = Date.parse("2026-01-05T12:00:00Z");
@@ -78,7 +78,7 @@ describe("a date from the cluster, ten minutes after a step", () => {
   });
 
   test("neither ends nor puts off the retries of an edge action", () => {
-    const { retry } = concluded(
+    const { retry } = withResult(
       { type: "http.request" },
       { unreached: true, attempts: 1 },
       false,

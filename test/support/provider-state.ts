@@ -1,7 +1,6 @@
-import { receive, STATE_FORMAT, WEBHOOK_FORMATS } from "../../domain/providers/delivery.ts";
-import { isPrivateKey } from "../../domain/reports/draft.ts";
-import { forgetKey, mergeReport } from "../../domain/reports/merge.ts";
-import { readIngestSettings } from "../../infra/settings/ingest.ts";
+import { receive, STATE_FORMAT, webhookFormats } from "../../domain/providers/delivery.ts";
+import { forgetKey, mergeReport } from "../../domain/state/merge.ts";
+import { isPrivateKey } from "../../domain/state/reading.ts";
 import { SettingsReader } from "../../infra/settings/reader.ts";
 
 export const START = Date.parse("2026-01-05T03:00:00Z");
@@ -10,10 +9,11 @@ export const START = Date.parse("2026-01-05T03:00:00Z");
 export function understand(route: string, body: unknown = "", environment = {}) {
   const [path, search] = route.split("?");
   const provider = path.replace("state/", "");
-  const format = path.startsWith("state/") ? STATE_FORMAT : WEBHOOK_FORMATS.get(provider);
+  const format = path.startsWith("state/")
+    ? STATE_FORMAT
+    : webhookFormats(new SettingsReader(environment)).get(provider);
   const text = typeof body === "string" ? body : JSON.stringify(body);
-  const settings = readIngestSettings(new SettingsReader(environment));
-  return receive({ provider, format, text, parameters: new URLSearchParams(search) }, settings);
+  return receive({ provider, format, text, parameters: new URLSearchParams(search) });
 }
 
 /** The state that Automations see. */

@@ -1,5 +1,5 @@
 import { renderTemplate } from "../../domain/templates/render.ts";
-import { deliver } from "../../infra/actions/deliver.ts";
+import { deliver } from "../../infra/actions/sender.ts";
 import { createSenders } from "../../infra/actions/senders.ts";
 import { createOutbound } from "../../infra/outbound/client.ts";
 import { readActionSettings } from "../../infra/settings/actions.ts";

@@ -1,33 +1,43 @@
+import type { DriverName } from "../../domain/automation/action-types.ts";
 import {
   type AutomationId,
   isReadable,
   type ReadableAutomation,
   readAutomation,
 } from "../../domain/automation/automation.ts";
-import { type Aspect, intentsOf } from "../../domain/automation/intents.ts";
-import { mayAct } from "../../domain/automation/trust.ts";
-import { actionsOfFlip, forecast, type Moment } from "../../domain/operator/forecast.ts";
+import { holdActionsOf, mayAct } from "../../domain/automation/hold-actions.ts";
+import type { TargetRef } from "../../domain/holds/kinds/ref.ts";
 import type { Assignment } from "../../domain/operator/keys.ts";
 import type { Plan, PlannedAutomation, PlannedTarget } from "../../domain/operator/plan.ts";
+import { actionsOfFlip, forecast, type Moment } from "../../domain/operator/plan.ts";
 import type { RequestOf } from "../../domain/operator/requests.ts";
-import { modeOf } from "../../domain/operator/views.ts";
-import { readiness } from "../../domain/status/ready.ts";
-import type { TargetRef } from "../../domain/targets/ref.ts";
-import { verdictFromStatus } from "../../domain/verdicts/recovery.ts";
-import { subjectOf } from "../../domain/verdicts/subject.ts";
-import type { StateView, Verdict } from "../../domain/verdicts/verdict.ts";
+import { modeOf } from "../../domain/operator/snapshot.ts";
+import { verdictFromStatus } from "../../domain/state/recovery.ts";
+import type { StateView, Verdict } from "../../domain/state/verdict.ts";
+import { verdictSpecOf } from "../../domain/state/verdict-spec.ts";
+import { readiness } from "../../domain/status/conditions.ts";
+import type { Facts } from "../../domain/status/facts.ts";
+import type { Automations } from "../../infra/kubernetes/automations.ts";
+import type { Uses } from "../../infra/services.ts";
 import { UsageError } from "../../infra/usage-error.ts";
-import type { StatusContext } from "../statuses/gather.ts";
+import type { Holds } from "../holds/holds.ts";
+import type { Reader } from "../holds/reader.ts";
 import { Rehearsal, type Supposed } from "./rehearsal.ts";
 import { type CurrentState, readState, readsAny, warnOfUnreadKeys } from "./state.ts";
 
+export interface PlanDeps extends Uses<"automations" | "targets" | "ledger" | "lossWatch" | "clock"> {
+  holds: Holds;
+  reader: Reader;
+  settings: Facts["install"] & { watchNamespace?: string };
+}
+
 /** What would happen if the state were this, and stayed so. It only reads. */
-export async function makePlan(context: StatusContext, request: RequestOf<"plan">): Promise<Plan> {
-  const { settings, lossWatch, clock } = context;
-  const [current, stored] = await Promise.all([readState(context.ledger, clock), context.ledger.verdicts()]);
+export async function makePlan(deps: PlanDeps, request: RequestOf<"plan">): Promise<Plan> {
+  const { automations, targets, ledger, lossWatch, settings, clock } = deps;
+  const [current, stored] = await Promise.all([readState(ledger, clock), ledger.verdicts()]);
   const { now } = current;
-  const given = givenAutomations(context, request);
-  const all = [...context.automations.readable().filter(({ id }) => !given.has(id)), ...given.values()];
+  const given = givenAutomations(request, automations, settings.watchNamespace);
+  const all = [...automations.readable().filter(({ id }) => !given.has(id)), ...given.values()];
   const readsPlannedKey = readsAny(request.state);
   const state = supposedState(request.state, current);
 
@@ -38,25 +48,19 @@ export async function makePlan(context: StatusContext, request: RequestOf<"plan"
     )
     .sort((a, b) => (a.id < b.id ? -1 : 1))
     .map((automation) => {
-      const [subject, known] = [subjectOf(automation), stored.get(automation.id)];
+      const [spec, known] = [verdictSpecOf(automation), stored.get(automation.id)];
+      const recovery = { state, now, lossAt: lossWatch.lossAt, calendar: clock };
       const verdict =
-        known?.uid === automation.uid
-          ? known
-          : verdictFromStatus(subject, automation.status, {
-              state,
-              now,
-              lossAt: lossWatch.lossAt,
-              calendar: clock,
-            });
-      return { automation, subject, verdict: { ...verdict, drill: undefined } };
+        known?.uid === automation.uid ? known : verdictFromStatus(spec, automation.status, recovery);
+      return { automation, spec, verdict: { ...verdict, drill: undefined } };
     });
   const moments = forecast(concerned, state, now);
   const courses = concerned.map(({ automation, verdict }) => courseOf(automation, verdict, moments));
-  const targets = await rehearse(context, moments, { given, verdicts: stored });
+  const planned = await rehearse(deps, moments, { given, verdicts: stored });
   const failingIn = (automation: ReadableAutomation) =>
     (
-      targets.find(({ ref, error }) => error && intentsOf(automation).named.has(ref)) ??
-      targets.find(({ blocked }) => blocked?.includes(automation.id))
+      planned.find(({ ref, error }) => error && holdActionsOf(automation).named.has(ref)) ??
+      planned.find(({ blocked }) => blocked?.includes(automation.id))
     )?.ref;
 
   return {
@@ -65,8 +69,13 @@ export async function makePlan(context: StatusContext, request: RequestOf<"plan"
       current: current.inEffect(each.provider, each.key)?.value,
     })),
     dryRun: settings.dryRun,
-    automations: courses.map((course) => plannedAutomation(context, course, given, now)),
-    targets,
+    automations: courses.map((course) => {
+      const { automation } = course;
+      const source = automations.get(automation.id) ? "replaced" : "added";
+      const around = { blindSpot: targets.blindSpotOf(automation), install: settings, now, calendar: clock };
+      return { ...plannedAutomation(course, around), source: given.has(automation.id) ? source : undefined };
+    }),
+    targets: planned,
     edgeActions: courses
       .flatMap(({ automation, last, flipsAfter }) =>
         flipsAfter === undefined
@@ -90,14 +99,14 @@ function supposedState(assignments: readonly Assignment[], { inEffect, now }: Cu
 }
 
 /** The request's own Automations, as they would be once applied. */
-function givenAutomations({ automations, settings }: StatusContext, request: RequestOf<"plan">) {
+function givenAutomations(request: RequestOf<"plan">, automations: Automations, watchNamespace?: string) {
   const given = new Map<AutomationId, ReadableAutomation>();
   for (const { metadata, spec } of request.automations) {
-    const namespace = metadata.namespace || request.namespace || settings.watchNamespace || "default";
+    const namespace = metadata.namespace || request.namespace || watchNamespace || "default";
     const id = `${namespace}/${metadata.name}`;
     if (!automations.covers(id))
       throw new UsageError(
-        `${id} would be ignored: this Reactor watches only the namespace ${settings.watchNamespace}.`,
+        `${id} would be ignored: this Reactor watches only the namespace ${watchNamespace}.`,
       );
     const { uid = id, generation = 0, status = {} } = automations.get(id) ?? {};
     const automation = readAutomation({
@@ -121,28 +130,14 @@ function courseOf(automation: ReadableAutomation, first: Verdict, moments: reado
 }
 
 function plannedAutomation(
-  { automations, targets, settings, clock }: StatusContext,
   { automation, first, last, flipsAfter }: ReturnType<typeof courseOf>,
-  given: Supposed["given"],
-  now: number,
+  around: Pick<Facts, "blindSpot" | "install" | "now" | "calendar">,
 ): PlannedAutomation {
-  const { id } = automation;
-  const ready = readiness({
-    automation,
-    verdict: last,
-    reports: [],
-    notices: [],
-    blindSpot: targets.blindSpotOf(automation),
-    install: settings,
-    provider: () => ({ observedAt: now }),
-    now,
-    calendar: clock,
-  });
-  const source = automations.get(id) ? "replaced" : "added";
+  const provider = () => ({ observedAt: around.now });
+  const ready = readiness({ ...around, automation, verdict: last, targets: [], notices: [], provider });
   return {
-    id,
+    id: automation.id,
     mode: modeOf(automation),
-    source: given.has(id) ? source : undefined,
     matching: first.matching === true,
     wouldMatch: last.matching === true,
     afterSeconds: flipsAfter,
@@ -151,53 +146,47 @@ function plannedAutomation(
   };
 }
 
+/** Plays each moment's verdicts on the holds that they bear on. */
 async function rehearse(
-  context: StatusContext,
+  { automations, targets, holds, reader, settings }: PlanDeps,
   moments: readonly Moment[],
-  start: Supposed,
+  { given, verdicts: stored }: Supposed,
 ): Promise<PlannedTarget[]> {
-  const { given } = start;
-  const verdicts = new Map(start.verdicts);
-  const rehearsals = new Map<TargetRef, Rehearsal>();
+  const verdicts = new Map(stored);
+  const rehearsals = new Map<string, Rehearsal>();
+
+  /** With those of a spec that is replaced, which may let them go. */
+  function holdsOf(id: AutomationId): [TargetRef, DriverName][] {
+    const specs = [automations.get(id), given.get(id)].flatMap((each) =>
+      each && isReadable(each) ? each : [],
+    );
+    const named = specs.flatMap((automation) =>
+      [...targets.of(automation)].flatMap(([ref, actions]) =>
+        actions
+          .filter(({ action }) => mayAct(action, automation.namespace, settings.trustedNamespaces))
+          .map(({ driver }): [TargetRef, DriverName] => [ref, driver]),
+      ),
+    );
+    return [...named, ...[...targets.heldBy(id)].map((ref): [TargetRef, DriverName] => [ref, "level"])];
+  }
+
   const planned: PlannedTarget[] = [];
   for (const { afterSeconds, verdicts: changed } of moments) {
     // One that neither claims nor lets go says nothing of its targets, not even that one is missing.
-    const acting = [...changed].filter(
-      ([id, { matching }]) =>
-        matching || verdicts.get(id)?.matching || verdicts.get(id)?.stage || given.has(id),
+    const acting = [...changed].flatMap(([id, { matching }]) =>
+      matching || verdicts.get(id)?.matching || verdicts.get(id)?.stage || given.has(id) ? id : [],
     );
     for (const [id, verdict] of changed) verdicts.set(id, verdict);
-    const changes = targetsOf(
-      context,
-      acting.map(([id]) => id),
-      given,
-    ).map(([ref, aspect]) => {
-      const rehearsal = rehearsals.get(ref) ?? new Rehearsal(context, ref);
-      rehearsals.set(ref, rehearsal);
-      return rehearsal.play(aspect, { given, verdicts });
-    });
+    const due = new Map(acting.flatMap(holdsOf).map((hold) => [hold.join(" "), hold]));
+    const changes = [...due]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([key, [ref, driver]]) => {
+        const query = { ref, target: targets.get(ref), driver };
+        const rehearsal = rehearsals.get(key) ?? new Rehearsal(reader, query, holds.driver(driver));
+        rehearsals.set(key, rehearsal);
+        return rehearsal.play({ given, verdicts });
+      });
     for (const change of await Promise.all(changes)) if (change) planned.push({ ...change, afterSeconds });
   }
   return planned;
-}
-
-/** With those of a spec that is replaced, which may let them go. */
-function targetsOf(
-  { automations, targets, settings }: StatusContext,
-  ids: readonly AutomationId[],
-  given: Supposed["given"],
-) {
-  const found = new Map<string, [TargetRef, Aspect]>();
-  const add = (ref: TargetRef, aspect: Aspect) => found.set(`${ref} ${aspect}`, [ref, aspect]);
-  for (const id of ids) {
-    for (const ref of targets.heldBy(id)) add(ref, "level");
-    for (const automation of [automations.get(id), given.get(id)]) {
-      if (!automation || !isReadable(automation)) continue;
-      for (const [ref, intents] of targets.of(automation)) {
-        for (const { aspect, action } of intents)
-          if (mayAct(action, automation.namespace, settings.trustedNamespaces)) add(ref, aspect);
-      }
-    }
-  }
-  return [...found].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, target]) => target);
 }

@@ -1,4 +1,8 @@
 import { isReadable } from "../../domain/automation/automation.ts";
+import type { TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { carriesHold } from "../../domain/holds/kinds/target.ts";
+import type { LevelOutcome } from "../../domain/holds/outcome.ts";
+import type { KeyName } from "../../domain/operator/keys.ts";
 import {
   automationComplaints,
   type Complaint,
@@ -11,23 +15,30 @@ import type { ProviderView, Snapshot } from "../../domain/operator/snapshot.ts";
 import {
   annotatedView,
   automationView,
+  type Install,
   isWorthShowing,
   levelView,
   resizeView,
-} from "../../domain/operator/views.ts";
+} from "../../domain/operator/snapshot.ts";
 import { buildStatus } from "../../domain/status/build.ts";
 import { type Facts, timeOf } from "../../domain/status/facts.ts";
-import type { TargetReport } from "../../domain/status/target-report.ts";
-import type { TargetRef } from "../../domain/targets/ref.ts";
-import { carriesHold } from "../../domain/targets/target.ts";
+import type { TargetFacts } from "../../domain/status/target-facts.ts";
 import { formatTime } from "../../domain/time.ts";
 import { readTimeline } from "../../infra/redis/timeline.ts";
+import type { Uses } from "../../infra/services.ts";
 import { VERSION } from "../../infra/version.ts";
-import { gather, type StatusContext } from "../statuses/gather.ts";
+import type { Holds } from "../holds/holds.ts";
+import type { GatherFacts } from "../status/facts.ts";
 import { type CurrentState, keysReadBy, overrideViews, readState } from "./state.ts";
 
-/** The providers that are polled, by name. */
-export type Polling = Readonly<Record<string, { pollInterval: number } | undefined>>;
+export interface SnapshotDeps
+  extends Uses<"automations" | "targets" | "availability" | "ledger" | "redis" | "clock"> {
+  holds: Holds;
+  gatherFacts: GatherFacts;
+  /** Of the providers that are polled, by name. */
+  pollIntervals: ReadonlyMap<string, number>;
+  settings: Omit<Install, "calendar"> & { maxObservationAgeMs(provider: string): number | undefined };
+}
 
 const MISSED_POLLS = 3;
 const LEAST_SILENCE_MS = 15_000;
@@ -40,37 +51,43 @@ const API_SERVER_AWAY: Complaint = {
 };
 
 /** Built from Redis and the caches, and not from stored statuses: it stays true while those cannot be written. */
-export async function takeSnapshot(context: StatusContext, polling: Polling): Promise<Snapshot> {
-  const { ledger, settings, clock } = context;
+export async function takeSnapshot(deps: SnapshotDeps): Promise<Snapshot> {
+  const { availability, ledger, holds, gatherFacts, redis, pollIntervals, settings, clock } = deps;
   const install = { ...settings, calendar: clock };
-  const isReachable = await context.availability.isReady();
+  const isReachable = await availability.isReady();
   const [state, verdicts, outcomes, timeline] = await Promise.all([
     readState(ledger, clock),
     ledger.verdicts(),
-    context.outcomes.read(),
-    readTimeline(context.redis),
+    holds.outcomes(),
+    readTimeline(redis),
   ]);
   const automations = await Promise.all(
-    context.automations.all().map(async (automation) => {
+    deps.automations.all().map(async (automation) => {
       const verdict = verdicts.get(automation.id);
       const isJudged = isReadable(automation) && verdict?.uid === automation.uid;
       const facts = isJudged
-        ? await gather(context, automation, verdict, { providers: state.providers, outcomes })
+        ? await gatherFacts(automation, verdict, { providers: state.providers, outcomes })
         : undefined;
       return { facts, view: automationView(automation, facts ? buildStatus(facts) : automation.status) };
     }),
   );
+  const levels = outcomes.get("level") as ReadonlyMap<TargetRef, LevelOutcome>;
   const targets = [
-    ...[...outcomes].map(([ref, outcome]) => levelView(ref, outcome, install)),
-    ...[...resizesIn(automations.flatMap(({ facts }) => facts ?? []))].map(([ref, reports]) =>
-      resizeView(ref, reports, install),
+    ...[...levels].map(([ref, outcome]) => levelView(ref, outcome, install)),
+    ...[...resizesIn(automations.flatMap(({ facts }) => facts ?? []))].map(([ref, facts]) =>
+      resizeView(ref, facts, install),
     ),
-    ...context.targets
+    ...deps.targets
       .all()
-      .filter((target) => carriesHold(target) && !outcomes.has(target.ref))
+      .filter((target) => carriesHold(target) && !levels.has(target.ref))
       .map((target) => annotatedView(target, state)),
   ].filter(isWorthShowing);
-  const providers = providerViews(context, state, polling);
+  const providers = providerViews(
+    state,
+    deps.automations.readable().flatMap(keysReadBy),
+    pollIntervals,
+    settings,
+  );
 
   const complaints = [
     ...(isReachable ? [] : [API_SERVER_AWAY]),
@@ -105,26 +122,26 @@ export async function takeSnapshot(context: StatusContext, polling: Polling): Pr
   };
 }
 
-function resizesIn(all: readonly Facts[]): Map<TargetRef, Map<string, TargetReport>> {
-  const resizes = new Map<TargetRef, Map<string, TargetReport>>();
-  for (const { automation, reports } of all) {
-    for (const report of reports.filter(({ entry }) => entry.resize)) {
-      const { ref } = report.entry;
-      resizes.set(ref, (resizes.get(ref) ?? new Map()).set(automation.id, report));
+function resizesIn(all: readonly Facts[]): Map<TargetRef, Map<string, TargetFacts>> {
+  const resizes = new Map<TargetRef, Map<string, TargetFacts>>();
+  for (const { automation, targets } of all) {
+    for (const facts of targets.filter(({ entry }) => entry.resize)) {
+      const { ref } = facts.entry;
+      resizes.set(ref, (resizes.get(ref) ?? new Map()).set(automation.id, facts));
     }
   }
   return resizes;
 }
 
 function providerViews(
-  { automations, settings }: StatusContext,
   state: CurrentState,
-  polling: Polling,
+  read: readonly KeyName[],
+  pollIntervals: SnapshotDeps["pollIntervals"],
+  settings: SnapshotDeps["settings"],
 ): ProviderView[] {
-  const read = automations.readable().flatMap(keysReadBy);
   const names = new Set([
     ...state.providers.keys(),
-    ...Object.keys(polling).filter((name) => polling[name]),
+    ...pollIntervals.keys(),
     ...[...read, ...state.overrides].map(({ provider }) => provider),
   ]);
   return [...names].sort().map((name) => {
@@ -134,7 +151,7 @@ function providerViews(
       const value = state.reported(name, key)?.value;
       return value === undefined ? [] : [[key, value]];
     });
-    const interval = polling[name]?.pollInterval ?? Infinity;
+    const interval = pollIntervals.get(name) ?? Infinity;
     const isSilent = (age ?? process.uptime() * 1_000) > Math.max(MISSED_POLLS * interval, LEAST_SILENCE_MS);
     return {
       name,

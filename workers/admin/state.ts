@@ -2,10 +2,10 @@ import type { ReadableAutomation } from "../../domain/automation/automation.ts";
 import { testsOf } from "../../domain/automation/conditions.ts";
 import type { KeyName } from "../../domain/operator/keys.ts";
 import type { OverrideView } from "../../domain/operator/snapshot.ts";
-import type { Readings } from "../../domain/reports/report.ts";
+import type { Readings } from "../../domain/state/reading.ts";
+import { type Override, overrideName, stateView } from "../../domain/state/state-view.ts";
 import { timeOf } from "../../domain/status/facts.ts";
-import { nearest } from "../../domain/validation/suggest.ts";
-import { type Override, overrideName, stateView } from "../../domain/verdicts/state-view.ts";
+import { nearest } from "../../domain/validation/finding.ts";
 import type { Clock } from "../../infra/redis/clock.ts";
 import type { Ledger } from "../../infra/redis/ledger.ts";
 

@@ -1,25 +1,39 @@
 import { hash } from "node:crypto";
 import picomatch from "picomatch";
+import type { Automation, AutomationId } from "../../domain/automation/automation.ts";
+import { testsOf } from "../../domain/automation/conditions.ts";
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { ENTITY_ID, type EntityState, entityReport } from "../../domain/providers/home-assistant/entity.ts";
 import type { HomeAssistantLink } from "../../infra/home-assistant/link.ts";
-import { messageOf } from "../../infra/log.ts";
-import type { HomeAssistantSettings } from "../../infra/settings/home-assistant.ts";
-import { followKeys } from "./followed-keys.ts";
-import { type Poller, type PollerContext, pollKey } from "./poller.ts";
+import type { Automations } from "../../infra/kubernetes/automations.ts";
+import { type Log, messageOf } from "../../infra/log.ts";
+import { Multimap } from "../../infra/multimap.ts";
+import {
+  type HomeAssistantSettings,
+  readHomeAssistantSettings,
+} from "../../infra/settings/home-assistant.ts";
+import { type Poller, type PollerDeps, type Polling, pollKey } from "./poller.ts";
 
 const PROVIDER = "homeassistant";
 const CHANGE_KEPT_MS = 60_000;
 const REFUSED = pollKey(PROVIDER, "refused-token");
 const REFUSAL = "It is not tried again, lest this address be banned: set a new HOMEASSISTANT_TOKEN.";
 
+export const homeAssistantPolling: Polling<HomeAssistantSettings> = {
+  provider: PROVIDER,
+  readSettings: readHomeAssistantSettings,
+  start,
+  check,
+};
+
 /** Changes come over each worker's own link. Polls open it, check that it is alive, and repair what it missed. */
-export function homeAssistantPoller(context: PollerContext, settings: HomeAssistantSettings): Poller {
-  const { redis, stateChanges, ledger, log, signal } = context;
+function start(deps: PollerDeps, settings: HomeAssistantSettings): Poller {
+  const { redis, stateChanges, ledger, log, signal } = deps;
   const matches = picomatch(settings.entities);
   const allows = (entity: string) => ENTITY_ID.test(entity) && matches(entity);
   const failed = (error: unknown) =>
     log.warn({ error: messageOf(error) }, "A Home Assistant change was not stored");
-  const followed = followKeys(context, PROVIDER, allows, () => context.prompt().catch(failed));
+  const followed = followKeys(deps.automations, log, allows, () => deps.prompt().catch(failed));
   let current: { link: HomeAssistantLink; identity: string } | undefined;
   let refused: string | undefined;
 
@@ -54,7 +68,7 @@ export function homeAssistantPoller(context: PollerContext, settings: HomeAssist
         onChange: (entity, state) => followed.has(entity) && reportChange(entity, state).catch(failed),
         onLost: () =>
           signal.aborted ||
-          context.prompt({ dueAt: context.clock.now() + 1_000, why: "the link was lost" }).catch(failed),
+          deps.prompt({ dueAt: deps.clock.now() + 1_000, why: "the link was lost" }).catch(failed),
       });
       current = { link, identity };
     }
@@ -70,8 +84,6 @@ export function homeAssistantPoller(context: PollerContext, settings: HomeAssist
   }
 
   return {
-    interval: settings.pollInterval,
-
     async poll(publish) {
       const entities = await readEntities();
       const { state, sentAt } = entityReport(followed.all().map((entity) => [entity, entities.get(entity)]));
@@ -84,4 +96,60 @@ export function homeAssistantPoller(context: PollerContext, settings: HomeAssist
 
     close: () => current?.link.close(),
   };
+}
+
+/** The allowed entities that Automations name, kept current. */
+function followKeys(automations: Automations, log: Log, allows: (key: string) => boolean, onNew: () => void) {
+  const namers = new Multimap<string, AutomationId>();
+  const has = (key: string) => namers.get(key).size > 0;
+  let isComplete = false;
+  void automations.synced.then(() => {
+    isComplete = true;
+  });
+
+  function keysIn(automation: Automation | undefined): string[] {
+    if (!automation?.spec) return [];
+    const { when, until } = testsOf(automation.spec);
+    return [...when, ...until].filter((test) => test.provider === PROVIDER).map(({ key }) => key);
+  }
+
+  function update(current: Automation | undefined, previous?: Automation) {
+    const id = (current ?? previous)?.id;
+    if (id === undefined || current?.spec === previous?.spec) return;
+    const keys = keysIn(current).filter(allows);
+    const barred = keysIn(current).filter((key) => !allows(key));
+    if (barred.length > 0)
+      log.info({ automation: id, provider: PROVIDER, keys: barred }, "These keys may not be followed");
+    const isNew = !keys.every(has);
+    namers.move(id, keysIn(previous), keys);
+    if (isNew) onNew();
+  }
+  for (const automation of automations.all()) update(automation);
+  automations.onChange(update);
+
+  return { has, all: () => [...namers.keys()], isComplete: () => isComplete };
+}
+
+async function check({ url, token: secret, entities }: HomeAssistantSettings): Promise<Finding[]> {
+  const { ok, warn, fail } = findingsAbout("Home Assistant");
+  const tokenFix = "Set HOMEASSISTANT_TOKEN to a long-lived access token, made on your profile page.";
+  const token = secret?.();
+  if (!token) return [fail("there is no token", tokenFix)];
+
+  const { HomeAssistantLink, TokenRefused } = await import("../../infra/home-assistant/link.ts");
+  const link = new HomeAssistantLink({ url, token, allows: picomatch(entities), onChange() {}, onLost() {} });
+  try {
+    const { size } = await link.read();
+    if (size > 0) return [ok(`${url} answers; entities that may be followed: ${size}`)];
+    return [warn(`${url} has no entity within ${entities.join(", ")}`, "Widen HOMEASSISTANT_ENTITIES.")];
+  } catch (error) {
+    return [
+      fail(
+        `${url}: ${messageOf(error)}`,
+        error instanceof TokenRefused ? tokenFix : "Check HOMEASSISTANT_URL.",
+      ),
+    ];
+  } finally {
+    link.close();
+  }
 }

@@ -1,11 +1,12 @@
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { SERVERS_KEY } from "../../domain/providers/nut/keys.ts";
-import { observeNut, polledName, type ServerAnswer } from "../../domain/providers/nut/poll.ts";
+import { polledName, reportOfPoll, type ServerAnswer } from "../../domain/providers/nut/poll.ts";
 import type { NutServer } from "../../domain/providers/nut/servers.ts";
-import { statedEntries } from "../../domain/reports/draft.ts";
+import { statedEntries } from "../../domain/state/draft.ts";
 import { readUpsd } from "../../infra/nut/upsd.ts";
-import type { NutSettings } from "../../infra/settings/nut.ts";
-import { within } from "../../infra/sleep.ts";
-import { type Poller, type PollerContext, pollKey } from "./poller.ts";
+import { type NutSettings, readNutSettings } from "../../infra/settings/nut.ts";
+import { within } from "../../infra/timing.ts";
+import { type Poller, type PollerDeps, type Polling, pollKey } from "./poller.ts";
 
 /** How long a webhook about a polled UPS waits for the poll that it prompts. */
 const DEFERRAL_MS = 2_000;
@@ -15,8 +16,15 @@ const STRAGGLER_MS = 500;
 /** The jobs of the webhooks that wait, by UPS. */
 const waitingKey = (name: string) => pollKey("nut", `waiting:${name}`);
 
-export function nutPoller(context: PollerContext, settings: NutSettings): Poller {
-  const { redis, ledger, stateChanges, clock, log } = context;
+export const nutPolling: Polling<NutSettings> = {
+  provider: "nut",
+  readSettings: readNutSettings,
+  start,
+  check,
+};
+
+function start(deps: PollerDeps, settings: NutSettings): Poller {
+  const { redis, ledger, stateChanges, clock, log } = deps;
   const { servers, thresholds } = settings;
   let warned = "";
 
@@ -28,7 +36,7 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
   }
 
   function warnOfSharedNames(names: string[]) {
-    context.countDisagreements(names.map(() => "ups-name-shared"));
+    deps.countDisagreements(names.map(() => "ups-name-shared"));
     if (names.length > 0 && warned !== names.join()) {
       log.warn({ names }, "Several UPSes share a name, and so their keys. Give each an alias in NUT_SERVERS");
     }
@@ -36,7 +44,6 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
   }
 
   return {
-    interval: settings.pollInterval,
     debounce: settings.debounce,
 
     async poll(publish) {
@@ -47,21 +54,21 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
       );
       if (!(await within(STRAGGLER_MS, all)) && answers.size > 0) {
         const known = await ledger.readings("nut");
-        const { sharedNames: _, ...part } = observeNut(servers, answers, known, thresholds);
+        const { sharedNames: _, ...part } = reportOfPoll(servers, answers, known, thresholds);
         // Before one whole poll, the worst of a part could be taken for the worst of all.
         if (known.has(SERVERS_KEY)) await publish(part, { early: true });
       }
       await all;
 
-      const { sharedNames, ...observation } = observeNut(
+      const { sharedNames, ...report } = reportOfPoll(
         servers,
         answers,
         await ledger.readings("nut"),
         thresholds,
       );
-      await publish(observation);
+      await publish(report);
       warnOfSharedNames(sharedNames);
-      for (const { name, state } of observation.units ?? []) {
+      for (const { name, state } of report.units ?? []) {
         if (name && state["ups.comms"] === "lost") await releaseWebhooks(name, beganAt);
       }
       const faults = servers.flatMap((server) => answers.get(server)?.faults ?? []);
@@ -89,8 +96,24 @@ export function nutPoller(context: PollerContext, settings: NutSettings): Poller
           .pexpire(waitingKey(name), DEFERRAL_MS)
           .exec();
       }
-      await context.prompt();
+      await deps.prompt();
       return !name;
     },
   };
+}
+
+async function check(settings: NutSettings): Promise<Finding[]> {
+  const { ok, fail } = findingsAbout("NUT");
+  const fix =
+    "Check NUT_SERVERS, that the driver runs, and that upsd.conf LISTENs on an address reached from here.";
+  const servers = settings.servers.map(async (server) => {
+    const { variables, faults } = await readUpsd(server, settings);
+    return [
+      ...[...variables].map(([ups, values]) =>
+        ok(`${ups}@${server.id} is ${values.get("ups.status") ?? "silent"}`),
+      ),
+      ...faults.map((fault) => fail(fault, fix)),
+    ];
+  });
+  return (await Promise.all(servers)).flat();
 }

@@ -1,11 +1,23 @@
-import type { Arrival, Debounce, Report } from "../../domain/reports/report.ts";
+import type { Finding } from "../../domain/operator/doctor.ts";
+import type { Arrival } from "../../domain/state/reading.ts";
+import type { Debounce, Report } from "../../domain/state/report.ts";
+import type { Log } from "../../infra/log.ts";
 import { redisKey } from "../../infra/redis/connection.ts";
-import type { WorkerContext } from "../context.ts";
+import type { Uses } from "../../infra/services.ts";
+import type { SettingsReader } from "../../infra/settings/reader.ts";
 
-export type Observation = Omit<Report, "provider" | "source" | "poll">;
+/** A provider that Reactor can read by itself. */
+export interface Polling<Own extends { pollInterval: number } = { pollInterval: number }> {
+  provider: string;
+  /** Undefined when it is not configured. */
+  readSettings(reader: SettingsReader): Own | undefined;
+  start(deps: PollerDeps, settings: Own): Poller;
+  /** For `reactor doctor`: reads the provider once, and stores nothing. */
+  check(settings: Own, log: Log): Promise<Finding[]>;
+}
 
-/** What a poller may use: the worker's context, and its own key of the `polls` queue. */
-export interface PollerContext extends WorkerContext {
+export interface PollerDeps
+  extends Uses<"redis" | "ledger" | "stateChanges" | "automations" | "clock" | "log" | "signal"> {
   /** Asks for a poll now or at an instant. Requests that are close together share one. */
   prompt(at?: { dueAt: number; why: string }): Promise<void>;
   countDisagreements(signals: readonly string[]): void;
@@ -13,13 +25,12 @@ export interface PollerContext extends WorkerContext {
 
 /** Hands on what a poll has read. An `early` part of it is no debounce sample. */
 export type Publish = (
-  observation: Observation,
+  report: Omit<Report, "provider" | "source" | "poll">,
   options?: { complete?: boolean; early?: boolean },
 ) => Promise<void>;
 
 /** Reads one provider. At most one `poll` runs at a time, over all workers. */
 export interface Poller {
-  interval: number;
   /** The least time from one poll to a prompted one. */
   minGap?: number;
   debounce?: Debounce;
@@ -30,4 +41,5 @@ export interface Poller {
   close?(): Promise<void> | void;
 }
 
+/** The Redis key of something that a poller keeps between polls. */
 export const pollKey = (provider: string, name: string): string => redisKey(`polling:${provider}:${name}`);

@@ -1,7 +1,6 @@
-import { type Draft, privateKey, statedEntries, statedKey, statementOf } from "../../reports/draft.ts";
-import type { Merger } from "../../reports/merge.ts";
-import { type Arrival, PRIVATE_KEY_PREFIX, type Reading } from "../../reports/report.ts";
-import type { AlertGroup } from "./notification.ts";
+import { type Draft, type Merger, statedEntries, statedKey, statementOf } from "../../state/draft.ts";
+import { type Arrival, PRIVATE_KEY_PREFIX, privateKey, type Reading } from "../../state/reading.ts";
+import type { AlertGroup } from "../../state/report.ts";
 
 /** Behind each key stand its alerts (`firing`) and the groups whose list was cut short (`cut`). */
 const memberKey = (key: string, id: string) => privateKey("member", key, id);

@@ -1,5 +1,6 @@
-import type { Report, State } from "../../reports/report.ts";
-import { isRecord, senderTime, textOf } from "../fields.ts";
+import { isRecord } from "../../parsed.ts";
+import type { Report, State } from "../../state/report.ts";
+import { senderTime, textOf } from "../fields.ts";
 
 export const ENTITY_ID = /^[a-z0-9_]+\.[a-z0-9_]+$/;
 

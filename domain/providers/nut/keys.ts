@@ -1,4 +1,4 @@
-import { privateKey } from "../../reports/draft.ts";
+import { privateKey } from "../../state/reading.ts";
 
 /** The keys that are each the worst across all UPSes, with their values, best first. */
 export const UPS_VALUES = {

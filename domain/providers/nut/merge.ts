@@ -1,7 +1,7 @@
-import { type Draft, privateKey, statedEntries, statedKey, statementOf } from "../../reports/draft.ts";
-import type { Merger } from "../../reports/merge.ts";
-import { arrivedAfter } from "../../reports/reading.ts";
-import type { Arrival, Report } from "../../reports/report.ts";
+import { type Draft, type Merger, statedEntries, statedKey, statementOf } from "../../state/draft.ts";
+import type { Arrival } from "../../state/reading.ts";
+import { arrivedAfter, privateKey } from "../../state/reading.ts";
+import type { Report } from "../../state/report.ts";
 import {
   isUpsKey,
   parseUnitKey,

@@ -1,4 +1,5 @@
-import type { Readings, Report, State } from "../../reports/report.ts";
+import type { Readings } from "../../state/reading.ts";
+import type { Report, State } from "../../state/report.ts";
 import {
   SERVERS_KEY,
   serverUnitsKey,
@@ -22,7 +23,7 @@ export interface ServerAnswer {
   faults: string[];
 }
 
-export type NutObservation = Pick<Report, "state" | "units" | "stated">;
+export type NutPoll = Pick<Report, "state" | "units" | "stated">;
 
 const LOST: UpsState = { "ups.comms": "lost" };
 
@@ -30,12 +31,12 @@ const rememberedUnits = (readings: Readings, server: NutServer): string[] =>
   (server.readsAll && readings.get(serverUnitsKey(server.id))?.value?.split(",").filter(Boolean)) || [];
 
 /** What a poll says of every UPS. A server that is absent from `answers` is still being read. */
-export function observeNut(
+export function reportOfPoll(
   servers: readonly NutServer[],
   answers: ReadonlyMap<NutServer, ServerAnswer>,
   readings: Readings,
   limits: UpsThresholds,
-): NutObservation & { sharedNames: string[] } {
+): NutPoll & { sharedNames: string[] } {
   const bookkeeping: State = {};
   const byName = new Map<string, UnitReport[]>();
   for (const server of servers) {

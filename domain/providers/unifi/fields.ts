@@ -1,4 +1,4 @@
-import { isRecord } from "../fields.ts";
+import { isRecord } from "../../parsed.ts";
 
 /** One object of a console's answer. Any field may be missing, null or of another type. */
 export type Fields = Readonly<Record<string, unknown>>;
@@ -24,3 +24,33 @@ export const slugOf = (value: unknown): string =>
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .replace(/^-|-$/g, "");
+
+/** Two signals that should agree and do not. It changes no value. */
+export type Disagreement =
+  | "wan-uplink-disagrees"
+  | "wan-uplink-unclaimed"
+  | "wan-uplink-ambiguous"
+  | "wan-not-online"
+  | "wan-health-disagrees"
+  | "wan-moved-without-isp"
+  | "isp-moved-without-wan"
+  | "wifi-status-disagrees"
+  | "device-name-shared"
+  | "outlet-name-shared"
+  | "sim-multiple-active";
+
+/** What one part of a console's answer tells. A key that is undefined is withheld. */
+export interface Findings {
+  state: Record<string, string | undefined>;
+  disagreements?: Disagreement[];
+}
+
+/** Keys that take their name from the console. One that two things share would describe neither. */
+export function namedKeys(
+  entries: [key: string, value: string | undefined][],
+  shared: Disagreement,
+): Findings {
+  const state = new Map<string, string | undefined>();
+  for (const [key, value] of entries) state.set(key, state.has(key) ? undefined : value);
+  return { state: Object.fromEntries(state), disagreements: state.size < entries.length ? [shared] : [] };
+}

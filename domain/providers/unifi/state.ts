@@ -1,11 +1,6 @@
-import { recordsOf } from "./fields.ts";
-import type { Disagreement } from "./findings.ts";
-import { readEachDevice, readFleet } from "./fleet.ts";
-import { readInternet, readWifi } from "./health.ts";
-import { readDataUsage } from "./modem.ts";
+import { readDataUsage, readEachDevice, readFleet, readOutlets, readUps } from "./devices.ts";
+import { amountOf, type Disagreement, type Fields, type Findings, recordsOf, textOf } from "./fields.ts";
 import type { MappingOptions } from "./options.ts";
-import { readOutlets } from "./outlets.ts";
-import { readUps } from "./ups.ts";
 import { readWan } from "./wan.ts";
 
 /** The `data` of `stat/device` and of `stat/health`. One is missing when its request failed. */
@@ -44,4 +39,23 @@ export function readUnifiState(
     if (value !== undefined) state[key] = value;
   }
   return { state, disagreements: findings.flatMap((found) => found.disagreements ?? []) };
+}
+
+const INTERNET = new Map<unknown, string>([
+  ["ok", "ok"],
+  ["warning", "degraded"],
+  ["error", "down"],
+]);
+
+export const readInternet = (www: Fields): Findings => ({ state: { internet: INTERNET.get(www.status) } });
+
+/** From the counts of access points: the subsystem's own status does not say what it means. */
+export function readWifi(wlan: Fields): Findings {
+  const adopted = amountOf(wlan.num_adopted);
+  const disconnected = amountOf(wlan.num_disconnected);
+  if (!adopted || disconnected === undefined) return { state: {} };
+
+  const wifi = disconnected >= adopted ? "error" : disconnected > 0 ? "warning" : "ok";
+  const status = textOf(wlan.status) ?? wifi;
+  return { state: { wifi }, disagreements: status === wifi ? [] : ["wifi-status-disagrees"] };
 }

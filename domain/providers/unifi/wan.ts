@@ -1,6 +1,6 @@
-import { isRecord } from "../fields.ts";
+import { isRecord } from "../../parsed.ts";
+import type { Disagreement, Findings } from "./fields.ts";
 import { amountOf, type Fields, fieldsOf, recordsOf, slugOf, textOf } from "./fields.ts";
-import type { Disagreement, Findings } from "./findings.ts";
 import type { Thresholds } from "./options.ts";
 
 interface Link {

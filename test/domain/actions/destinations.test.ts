@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { floorRefusal } from "../../../domain/actions/address-floor.ts";
-import { destinationRefusal } from "../../../domain/actions/allowlist.ts";
-import { lookupAboveFloor } from "../../../infra/outbound/lookup.ts";
+import { destinationRefusal, floorRefusal } from "../../../domain/actions/allowlist.ts";
+import { lookupAboveFloor } from "../../../infra/outbound/client.ts";
 import { readActionSettings } from "../../../infra/settings/actions.ts";
 import { SettingsReader } from "../../../infra/settings/reader.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { nextStep, withLatestFlip } from "../../../domain/actions/next-step.ts";
 import { occasionOf } from "../../../domain/actions/occasion.ts";
-import { concluded, sendsOf, withProgress } from "../../../domain/actions/progress.ts";
+import { sendsOf, withProgress, withResult } from "../../../domain/actions/progress.ts";
 
 const NOW = Date.parse("2026-01-02T03:00:00Z");
 const call = { type: "http.request", request: { url: "https://example.com" } };
@@ -25,9 +25,9 @@ function play(start, { outcomeOf = () => sent, now = NOW, dryRun = false } = {})
     const step = nextStep(current, { ...policy, dryRun }, now);
     if (step.kind === "wait") return { ...current, until: step.until };
     if (step.kind === "send") current.sent.push(step.action.type);
-    const outcomes = step.kind === "send" ? [{ ...step, outcome: outcomeOf(step.action) }] : step.outcomes;
+    const results = step.kind === "send" ? [{ ...step, result: outcomeOf(step.action) }] : step.results;
     const sends = [...step.occurrence.sends];
-    for (const { index, send, outcome } of outcomes) sends[index] = concluded(send, outcome, false, now);
+    for (const { index, send, result } of results) sends[index] = withResult(send, result, false, now);
     current = {
       ...current,
       status: { ...current.status, ...withProgress(current.status, { ...step.occurrence, sends }) },

@@ -6,7 +6,7 @@ import { strategyOf } from "../../../domain/guards/strategy.ts";
 
 const now = Date.parse("2026-06-05T12:00:00Z");
 const paused = { [PAUSE_UNTIL]: "infinite" };
-const situation = (overrides) => ({
+const facts = (overrides) => ({
   current: 4,
   baseline: 4,
   held: false,
@@ -21,7 +21,7 @@ const situation = (overrides) => ({
   now,
   ...overrides,
 });
-const guard = (claim, spec, overrides) => guardLevel(claim, strategyOf("gentle", spec), situation(overrides));
+const guard = (claim, spec, overrides) => guardLevel(claim, strategyOf("gentle", spec), facts(overrides));
 const names = ({ failedChecks }) => failedChecks.map(({ name }) => name);
 
 test("a floor lifts replicas, but never above the baseline", () => {
@@ -53,7 +53,7 @@ test.each([
   ["lets it rise no further than the baseline", 9, { held: true, current: 0 }, 4],
 ])("a blocked claim %s", (_name, claim, target, level) => {
   expect(guard(claim, {}, { ...target, annotations: paused }).level).toBe(level);
-  const missing = guardLevel(claim, { name: "gone", problem: "does not exist" }, situation(target));
+  const missing = guardLevel(claim, { name: "gone", problem: "does not exist" }, facts(target));
   expect(missing).toMatchObject({
     level,
     wakeAt: now + 30_000,

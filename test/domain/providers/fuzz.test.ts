@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { parseLiteral } from "../../../domain/providers/literal.ts";
 import { quoteWord, splitWords } from "../../../domain/providers/nut/protocol.ts";
 import { parseNutServers } from "../../../domain/providers/nut/servers.ts";
-import { valuesOf } from "../../../domain/providers/vocabulary.ts";
-import { describeReport } from "../../../domain/reports/describe.ts";
+import { valuesOf } from "../../../domain/providers/providers.ts";
+import { describeReport } from "../../../domain/state/report.ts";
 import { ProviderState, understand } from "../../support/provider-state.ts";
 
 const SAMPLES = {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { observeNut, polledName } from "../../../domain/providers/nut/poll.ts";
+import { polledName, reportOfPoll } from "../../../domain/providers/nut/poll.ts";
 import { quoteWord, splitWords } from "../../../domain/providers/nut/protocol.ts";
 import { parseNutServers } from "../../../domain/providers/nut/servers.ts";
 import { readNutSettings } from "../../../infra/settings/nut.ts";
@@ -20,7 +20,7 @@ function polling(NUT_SERVERS, more = {}) {
   });
   const poll = (...given) => {
     const answers = new Map(given.map((units, index) => [servers[index], answerOf(servers[index], units)]));
-    return nut.poll("nut", observeNut(servers, answers, nut.readings, thresholds), { debounce });
+    return nut.poll("nut", reportOfPoll(servers, answers, nut.readings, thresholds), { debounce });
   };
   const nameOf = (body) => polledName(servers, nut.readings, understand("nut", body).report.units[0]);
   return { nut, poll, nameOf };

@@ -3,16 +3,16 @@ import { configurationOf } from "../../../domain/guards/configuration.ts";
 import { planAdmission } from "../../../domain/resize/admission.ts";
 import { foldClaims } from "../../../domain/resize/fold.ts";
 import { nextHeld } from "../../../domain/resize/records.ts";
-import { brief, claim, limitRange, NOW, PREFIX, pod, surroundings } from "./fixtures.ts";
+import { brief, claim, limitRange, NOW, PREFIX, pod, workloadFacts } from "./fixtures.ts";
 
 function admit({ sizes = { requests: { cpu: "100m" } }, strategy, incoming = pod(), ...overrides } = {}) {
   const claimed = claim(sizes, strategy);
-  const held = nextHeld(undefined, foldClaims([claimed], surroundings()).winners, NOW);
+  const held = nextHeld(undefined, foldClaims([claimed], workloadFacts()).winners, NOW);
   const workload = { annotations: { [`${PREFIX}held-resources`]: JSON.stringify(held) } };
   const claimants = new Map([[claimed.claimant, claimed.strategy]]);
   return planAdmission(
     { ...incoming, readySince: undefined },
-    surroundings({ workload, claimants, ...overrides }),
+    workloadFacts({ workload, claimants, ...overrides }),
   );
 }
 

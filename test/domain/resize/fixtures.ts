@@ -43,7 +43,7 @@ export const limitRange = (type, bounds) => [
   { name: "range", type, min: {}, max: {}, maxRatio: {}, ...bounds },
 ];
 
-export function surroundings({ workload, ...overrides } = {}) {
+export function workloadFacts({ workload, ...overrides } = {}) {
   return {
     workload: { annotations: {}, replicas: 1, template: overrides.pod ?? pod(), ...workload },
     namespace: { name: "media", annotations: {} },
@@ -58,8 +58,8 @@ export function surroundings({ workload, ...overrides } = {}) {
 }
 
 /** By default, one claim that lowers the CPU request from 500m to 100m. */
-export function situation({ sizes = { requests: { cpu: "100m" } }, strategy, claims, ...overrides } = {}) {
-  const around = surroundings(overrides);
+export function facts({ sizes = { requests: { cpu: "100m" } }, strategy, claims, ...overrides } = {}) {
+  const around = workloadFacts(overrides);
   const fold = foldClaims(claims ?? [claim(sizes, strategy)], around);
   return {
     pod: pod(),
@@ -73,11 +73,11 @@ export function situation({ sizes = { requests: { cpu: "100m" } }, strategy, cla
 }
 
 export function evaluate(scenario) {
-  const given = situation(scenario);
+  const given = facts(scenario);
   const { blocks, filters, ...evaluation } = evaluatePod(given);
-  const { offers } = given.fold;
+  const { claims } = given.fold;
   const findings = [
-    ...offers.flatMap((offer) => [...offer.blocks, ...offer.filters]),
+    ...claims.flatMap((claim) => [...claim.blocks, ...claim.filters]),
     ...given.fold.filters,
     ...filters,
     ...blocks,

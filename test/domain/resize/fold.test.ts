@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { foldClaims } from "../../../domain/resize/fold.ts";
-import { heldOf, nextHeld } from "../../../domain/resize/records.ts";
-import { brief, claim, limitRange, NOW, PREFIX, pod, surroundings } from "./fixtures.ts";
+import { heldResourcesOf, nextHeld } from "../../../domain/resize/records.ts";
+import { brief, claim, limitRange, NOW, PREFIX, pod, workloadFacts } from "./fixtures.ts";
 
-const fold = (claims, overrides) => foldClaims(claims, surroundings(overrides));
+const fold = (claims, overrides) => foldClaims(claims, workloadFacts(overrides));
 const cpu = (value, strategy, claimant) => claim({ requests: { cpu: value } }, strategy, claimant);
 
 test("the lowest quantity wins each cell, and ties share it whatever their order", () => {
@@ -41,7 +41,7 @@ test("a recommendation supplies requests for the template's containers, and expl
     { "requests.cpu": "200m", "requests.memory": "64Mi" },
   ]);
   for (const vpas of [[], [{ name: "web", off: false, recommendations }]]) {
-    expect(fold(claims, { vpas }).offers[0].filters).toMatchObject([{ name: "recommendation-unavailable" }]);
+    expect(fold(claims, { vpas }).claims[0].filters).toMatchObject([{ name: "recommendation-unavailable" }]);
   }
 });
 
@@ -51,7 +51,7 @@ test("a sidecar can be claimed and another init container cannot", () => {
   });
   const naming = (name) => fold([claim({ name, requests: { cpu: "10m" } })], { pod: template });
   expect(naming("proxy").winners).toHaveLength(1);
-  expect(naming("migrate").offers[0].fault).toBe('has no container "migrate" to resize, only proxy, app');
+  expect(naming("migrate").claims[0].fault).toBe('has no container "migrate" to resize, only proxy, app');
 });
 
 test("a claim whose strategy is gone keeps what it holds and adds nothing", () => {
@@ -68,13 +68,13 @@ test("a claim that awaits its stage lowers no cell, and lets a held one rise onl
   const holding = claim({ requests: { cpu: "200m", memory: "64Mi" } }, {}, "media/b");
   const held = nextHeld(undefined, fold([holding]).winners, NOW);
   const sizes = { requests: { cpu: "10m", memory: "100Mi" }, limits: { cpu: "300m" } };
-  const { winners } = foldClaims([{ ...claim(sizes), awaitsStage: true }], surroundings(), held);
+  const { winners } = foldClaims([{ ...claim(sizes), awaitsStage: true }], workloadFacts(), held);
   expect(brief(winners)).toEqual({ "requests.cpu": "200m", "requests.memory": "100Mi" });
 });
 
 test("updatedAt moves only with the cells", () => {
   const first = nextHeld(undefined, fold([cpu("200m")]).winners, NOW);
-  const stored = heldOf({ [`${PREFIX}held-resources`]: JSON.stringify(first) });
+  const stored = heldResourcesOf({ [`${PREFIX}held-resources`]: JSON.stringify(first) });
   expect(nextHeld(stored, fold([cpu("200m")]).winners, NOW + 5_000).updatedAt).toBe("2026-06-05T12:00:00Z");
   expect(nextHeld(stored, fold([cpu("100m")]).winners, NOW + 5_000).updatedAt).toBe("2026-06-05T12:00:05Z");
 });

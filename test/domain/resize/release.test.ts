@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { baselineFor, formatBaseline } from "../../../domain/resize/records.ts";
 import { planPartialRelease, planRelease } from "../../../domain/resize/release.ts";
-import { brief, pod, situation } from "./fixtures.ts";
+import { brief, facts, pod } from "./fixtures.ts";
 
 const shrunk = (resources, baseline) =>
   pod({ resources, annotations: { "baseline-resources": JSON.stringify({ app: baseline }) } });
@@ -64,7 +64,7 @@ describe("with no claim left", () => {
 
 describe("while claims remain", () => {
   const partial = (current, baseline, sizes, more) =>
-    planPartialRelease(situation({ pod: shrunk(current, baseline), sizes, ...more }));
+    planPartialRelease(facts({ pod: shrunk(current, baseline), sizes, ...more }));
 
   test.each([
     ["rises to a milder claim", "200m", { "requests.cpu": "200m" }],

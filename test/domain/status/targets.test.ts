@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { readAutomation } from "../../../domain/automation/automation.ts";
+import { verdictFromStatus } from "../../../domain/state/recovery.ts";
+import { stampOf } from "../../../domain/state/verdict.ts";
+import { verdictSpecOf } from "../../../domain/state/verdict-spec.ts";
 import { buildStatus } from "../../../domain/status/build.ts";
 import { mergePatch } from "../../../domain/status/merge-patch.ts";
-import { verdictFromStatus } from "../../../domain/verdicts/recovery.ts";
-import { subjectOf } from "../../../domain/verdicts/subject.ts";
-import { stampOf } from "../../../domain/verdicts/verdict.ts";
 import { scaleTo, when } from "../../support/fixtures.ts";
 
 function statusOf({ entries = [], status = {}, observedAt = 0 }) {
@@ -15,14 +15,14 @@ function statusOf({ entries = [], status = {}, observedAt = 0 }) {
     status,
   });
   const verdict = verdictFromStatus(
-    subjectOf(automation),
+    verdictSpecOf(automation),
     { matching: true },
     { state() {}, now: 0, lossAt: 0 },
   );
   return buildStatus({
     automation,
     verdict,
-    reports: entries.map((entry) => ({ entry, stamp: stampOf(verdict), held: true })),
+    targets: entries.map((entry) => ({ entry, stamp: stampOf(verdict), held: true })),
     notices: [],
     install: { dryRun: false, trustedNamespaces: ["*"] },
     provider: () => ({ observedAt }),

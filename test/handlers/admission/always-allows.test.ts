@@ -2,11 +2,11 @@ import { expect, test } from "vitest";
 import { DEFAULT_STRATEGY } from "../../../domain/guards/strategy.ts";
 import { admissionApp } from "../../../handlers/admission/app.ts";
 import { createLog } from "../../../infra/log.ts";
-import { PREFIX, surroundings } from "../../domain/resize/fixtures.ts";
+import { PREFIX, workloadFacts } from "../../domain/resize/fixtures.ts";
 
 const cell = { container: "proxy", usage: "requests", resource: "cpu", value: "10m", claimedBy: ["media/a"] };
 const held = JSON.stringify({ cells: [cell], updatedAt: "2026-06-05T12:00:00Z" });
-const subject = surroundings({
+const workload = workloadFacts({
   workload: { annotations: { [`${PREFIX}held-resources`]: held } },
   claimants: new Map([["media/a", DEFAULT_STRATEGY]]),
 });
@@ -20,7 +20,7 @@ const object = {
 
 function post(body, deps = {}) {
   const log = createLog({ level: "silent", format: "json" });
-  const app = admissionApp({ subjectOf: async () => subject, dryRun: false, log, ...deps });
+  const app = admissionApp({ heldWorkloadOf: async () => workload, dryRun: false, log, ...deps });
   return app.request("/mutate-pods?timeout=5s", { method: "POST", body });
 }
 
@@ -56,8 +56,8 @@ test("the patch sizes a sidecar, keeps its other resources, and adds the record"
 
 test.each([
   ["in a dry run", {}, { dryRun: true }],
-  ["when nothing holds its workload", {}, { subjectOf: async () => undefined }],
-  ["when the lookup fails", {}, { subjectOf: () => Promise.reject(new Error("timed out")) }],
+  ["when nothing holds its workload", {}, { heldWorkloadOf: async () => undefined }],
+  ["when the lookup fails", {}, { heldWorkloadOf: () => Promise.reject(new Error("timed out")) }],
   ["when the object is missing", { object: null }, {}],
   ["on an update", { operation: "UPDATE" }, {}],
 ])("a pod is allowed with no patch %s", async (_name, request, deps) => {

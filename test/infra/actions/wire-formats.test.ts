@@ -188,5 +188,5 @@ test("a base URL with a query is refused", async () => {
 });
 
 test("every edge action type has a sender", () => {
-  expect(Object.keys(createSenders({}))).toEqual(typesWhere(({ nature }) => nature === "edge"));
+  expect(Object.keys(createSenders({}))).toEqual(typesWhere(({ driver }) => !driver));
 });

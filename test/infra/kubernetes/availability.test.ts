@@ -16,5 +16,5 @@ test.each([
   const availability = new Availability(kube, log, new AbortController().signal);
   await new Promise(setImmediate);
 
-  expect(await availability.waitedOut(forbidden)).toBe(isOutage);
+  expect(await availability.waitIfOutage(forbidden)).toBe(isOutage);
 });

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { normalizeState } from "../../../../domain/providers/providers.ts";
 import { DEFAULT_THRESHOLDS } from "../../../../domain/providers/unifi/options.ts";
 import { readUnifiState } from "../../../../domain/providers/unifi/state.ts";
 import { loneMoves } from "../../../../domain/providers/unifi/wan.ts";
-import { normalizeState } from "../../../../domain/providers/vocabulary.ts";
 import { answersOf, healthySite, routeOver } from "../../../../infra/sandbox/unifi-console/site.ts";
 
 const OPTIONS = { thresholds: DEFAULT_THRESHOLDS, perDeviceKeys: false };

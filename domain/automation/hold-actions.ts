@@ -1,0 +1,92 @@
+import { kindNamed } from "../holds/kinds/catalogue.ts";
+import { refOf, type TargetRef } from "../holds/kinds/ref.ts";
+import type { Action } from "./action-schema.ts";
+import { ACTION_TYPES, type DriverName } from "./action-types.ts";
+import type { ReadableAutomation } from "./automation.ts";
+import type { AutomationSpec } from "./spec.ts";
+import { allActionsOf } from "./spec.ts";
+import type { TargetSpec } from "./target-schema.ts";
+
+/** An action of a spec that holds a target, with its defaults filled in. */
+export interface HoldAction {
+  action: Action;
+  target: TargetSpec;
+  /** Its place in the spec. Where two name one target, the first counts. */
+  order: number;
+  onExit: boolean;
+  driver: DriverName;
+  stage: number;
+  level?: number;
+}
+
+export interface HoldActions {
+  named: ReadonlyMap<TargetRef, readonly HoldAction[]>;
+  selecting: readonly HoldAction[];
+  selectedKinds: readonly string[];
+  /** The stages of `actions`, rising. */
+  stages: readonly number[];
+}
+
+// A pass looks at one target, and must not pay for a spec that names a thousand.
+const bySpec = new WeakMap<AutomationSpec, HoldActions>();
+
+/** An Automation's hold actions, sorted by how they find their targets. */
+export function holdActionsOf({ spec, namespace }: ReadableAutomation): HoldActions {
+  const known = bySpec.get(spec);
+  if (known) return known;
+
+  const all = allActionsOf(spec).flatMap((action, order): HoldAction[] => {
+    const { driver } = ACTION_TYPES[action.type];
+    if (!driver || !action.target) return [];
+    const onExit = order >= spec.actions.length;
+    const stage = action.stage ?? 0;
+    return [{ action, target: action.target, order, onExit, driver, stage, level: levelAskedBy(action) }];
+  });
+  const named = new Map<TargetRef, HoldAction[]>();
+  const selecting: HoldAction[] = [];
+  for (const action of all) {
+    const ref = namedRef(action.target, namespace);
+    if (ref) named.set(ref, [...(named.get(ref) ?? []), action]);
+    else selecting.push(action);
+  }
+  const selectedKinds = [...new Set(selecting.map(({ target }) => target.kind))];
+  const stages = new Set(all.filter(({ onExit }) => !onExit).map(({ stage }) => stage));
+  const actions = { named, selecting, selectedKinds, stages: [...stages].sort((a, b) => a - b) };
+  bySpec.set(spec, actions);
+  return actions;
+}
+
+export const usesDriver = ({ spec }: ReadableAutomation, driver: DriverName): boolean =>
+  allActionsOf(spec).some(({ type }) => ACTION_TYPES[type].driver === driver);
+
+export function holdsTargets(automation: ReadableAutomation): boolean {
+  const { named, selecting } = holdActionsOf(automation);
+  return named.size > 0 || selecting.length > 0;
+}
+
+/** The one target that a block names, unless it selects. */
+export function namedRef(target: TargetSpec, ownNamespace: string): TargetRef | undefined {
+  if (target.name === undefined || target.namespaceSelector) return undefined;
+  return refOf({ kind: target.kind, namespace: target.namespace || ownNamespace, name: target.name });
+}
+
+function levelAskedBy(action: Action): number | undefined {
+  const { levelField } = ACTION_TYPES[action.type];
+  if (levelField === undefined) return undefined;
+  if (levelField === "replicas") return action.replicas;
+  return (action[levelField] ?? true) ? 0 : 1;
+}
+
+const isTrusted = (namespace: string, trustedNamespaces: readonly string[]): boolean =>
+  trustedNamespaces.includes("*") || trustedNamespaces.includes(namespace);
+
+/** Whether an action reaches beyond its Automation's namespace, which only a trusted one may. */
+function needsTrust({ type, target }: Action, ownNamespace: string): boolean {
+  if (!target) return type.startsWith("unifi.");
+  const elsewhere = (target.namespace || ownNamespace) !== ownNamespace;
+  return elsewhere || !kindNamed(target.kind).namespaced || target.namespaceSelector !== undefined;
+}
+
+/** Whether an Automation in this namespace is allowed this action. */
+export const mayAct = (action: Action, namespace: string, trustedNamespaces: readonly string[]): boolean =>
+  isTrusted(namespace, trustedNamespaces) || !needsTrust(action, namespace);

@@ -1,0 +1,40 @@
+import type { AutomationId } from "../automation/automation.ts";
+import { type Claim, reversalLevel } from "./claim.ts";
+import { type Held, type HoldRecord, wasTakenBack } from "./hold.ts";
+import { type Target, wouldLoseData } from "./kinds/target.ts";
+
+/** What is to become of a target's level. */
+export type Decision =
+  | { kind: "hold"; level: number; claimants: AutomationId[] }
+  /** Without a level, the annotations go and the target stays as it is. */
+  | { kind: "release"; level?: number; keepsVolumes?: boolean }
+  | { kind: "leave" };
+
+/** The most restrictive claim wins. Reversals count only when no claim is left. */
+export function fold(claims: readonly Claim[], held: Held | undefined): Decision {
+  const levels = claims.flatMap(({ level }) => level ?? []);
+  if (levels.length > 0) {
+    const claimants = claims.filter(({ level }) => level !== undefined).map(({ id }) => id);
+    return { kind: "hold", level: Math.min(...levels), claimants: claimants.sort() };
+  }
+  if (!held) return { kind: "leave" };
+
+  const offering = claims.filter(({ offers }) => offers);
+  const reversals = offering.flatMap((claim) => reversalLevel(claim, held.baseline) ?? []);
+  if (reversals.length > 0) return { kind: "release", level: Math.min(...reversals) };
+
+  // Staying down must be somebody's choice. A holder that has gone made none.
+  const holderLeft = held.claimants.some((holder) => !claims.some(({ id }) => id === holder));
+  return { kind: "release", level: holderLeft || offering.length === 0 ? held.baseline : undefined };
+}
+
+/** A HorizontalPodAutoscaler drives the target: it gets back what it had, whatever the reversals say. */
+export const handBack = (held: Held | undefined): Decision =>
+  held ? { kind: "release", level: held.baseline } : { kind: "leave" };
+
+/** A release writes no level over one that someone has already put back, and none that would delete volumes. */
+export function releasingSafely(decision: Decision, target: Target, record?: HoldRecord): Decision {
+  if (decision.kind !== "release") return decision;
+  if (wasTakenBack(target, record)) return { kind: "release" };
+  return wouldLoseData(target, decision.level) ? { kind: "release", keepsVolumes: true } : decision;
+}

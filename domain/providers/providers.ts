@@ -1,0 +1,65 @@
+import { type Parsed, parsed, refused } from "../parsed.ts";
+import { clip, type State } from "../state/report.ts";
+import { alertmanager } from "./alertmanager/provider.ts";
+import { homeAssistant } from "./home-assistant/provider.ts";
+import { nut } from "./nut/provider.ts";
+import type { Provider } from "./provider.ts";
+import { unifi } from "./unifi/provider.ts";
+
+/** The built-in providers. Any other name may still post its state, and then has any keys and values. */
+export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
+  [nut, unifi, homeAssistant, alertmanager].map((provider) => [provider.name, provider]),
+);
+
+export const PROVIDER_NAME = /^[a-z0-9-]{1,63}$/;
+
+/** A built-in provider's keys, for a message. */
+export const keysOf = (provider: string): readonly string[] | undefined => PROVIDERS.get(provider)?.keys;
+
+/** The closed value set of a built-in key, best first. */
+export function valuesOf(provider: string, key: string): readonly string[] | undefined {
+  const values = PROVIDERS.get(provider)?.valuesOf(key);
+  return values === "any" ? undefined : values;
+}
+
+/** False when a built-in provider can never publish this key. */
+export function isPossibleKey(provider: string, key: string): boolean {
+  const known = PROVIDERS.get(provider);
+  return !known || known.valuesOf(key) !== undefined;
+}
+
+/** A built-in key as its provider spells it. Any other key keeps its case. */
+export function spellKey(provider: string, name: string): string {
+  const known = PROVIDERS.get(provider);
+  const key = name.trim();
+  const spelt = known?.spell?.(key) ?? key.toLowerCase();
+  return known?.valuesOf(spelt) ? spelt : key;
+}
+
+/** Spells built-in keys and values as the provider does. A mistyped value must not end an outage. */
+export function normalizeState<Value extends State[string]>(
+  provider: string,
+  state: Readonly<Record<string, Value>>,
+): Parsed<Record<string, Value | string>> {
+  const known = PROVIDERS.get(provider);
+  const entries: [string, Value | string][] = [];
+  for (const [name, given] of Object.entries(state)) {
+    const key = spellKey(provider, name);
+    const values = known?.valuesOf(key);
+    if (given === null || !values) {
+      entries.push([key, given?.trim() ?? given]);
+    } else if (values === "any") {
+      const value = known?.spellValue ? known.spellValue(given.trim()) : given.trim().toLowerCase();
+      if (value !== undefined) entries.push([key, value]);
+    } else {
+      const value = given.trim().toLowerCase();
+      if (!values.includes(value)) {
+        return refused(
+          `"${clip(given)}" is not a value of ${provider} ${clip(key)}. Use one of: ${values.join(", ")}.`,
+        );
+      }
+      entries.push([key, value]);
+    }
+  }
+  return parsed(Object.fromEntries(entries));
+}

@@ -1,0 +1,138 @@
+import { isRecord } from "../../parsed.ts";
+import { type UpsLimits, upsLevels } from "../ups-levels.ts";
+import {
+  amountOf,
+  type Fields,
+  type Findings,
+  fieldsOf,
+  namedKeys,
+  numberOf,
+  recordsOf,
+  slugOf,
+  textOf,
+} from "./fields.ts";
+import type { Thresholds } from "./options.ts";
+
+/** Other states (upgrading, provisioning, a missed heartbeat) pass by themselves and do not count. */
+const PRESENCE = new Map<unknown, string>([
+  [1, "online"],
+  [0, "offline"],
+]);
+
+/** The keys that sum up all adopted devices. */
+export function readFleet(adopted: Fields[], { highCelsius, maxPoePercent }: Thresholds): Findings {
+  /** `bad` if any device has the trouble, `good` if none does, and withheld if none can tell. */
+  const worst = (hasTrouble: (device: Fields) => boolean | undefined, bad: string, good: string) => {
+    const answers = adopted.map(hasTrouble);
+    if (answers.includes(true)) return bad;
+    return answers.includes(false) ? good : undefined;
+  };
+  return {
+    state: {
+      devices: worst(isOffline, "degraded", "all-online"),
+      firmware: worst(isUpgradable, "updates-available", "current"),
+      temperature: worst((device) => isHot(device, highCelsius), "high", "normal"),
+      poe: worst((device) => isShortOfPoe(device, maxPoePercent), "insufficient", "ok"),
+    },
+  };
+}
+
+export function readEachDevice(adopted: Fields[]): Findings {
+  const named = adopted.filter(({ name }) => slugOf(name) !== "");
+  return namedKeys(
+    named.map(({ name, state }) => [`device.${slugOf(name)}`, PRESENCE.get(state)]),
+    "device-name-shared",
+  );
+}
+
+const isOffline = ({ state }: Fields) =>
+  PRESENCE.has(state) ? PRESENCE.get(state) === "offline" : undefined;
+
+const isUpgradable = ({ upgradable }: Fields) => (typeof upgradable === "boolean" ? upgradable : undefined);
+
+function isHot(device: Fields, highCelsius: number): boolean | undefined {
+  if (device.overheating === true) return true;
+  const sensors = recordsOf(device.temperatures).flatMap(({ value }) => numberOf(value) ?? []);
+  if (sensors.length > 0) return sensors.some((celsius) => celsius >= highCelsius);
+  const general = numberOf(device.general_temperature);
+  if (general !== undefined) return general >= highCelsius;
+  return device.has_temperature === true ? false : undefined;
+}
+
+function isShortOfPoe(device: Fields, maxPercent: number): boolean | undefined {
+  const budget = amountOf(device.total_max_power);
+  const ports = recordsOf(device.port_table);
+  if (!budget || ports.length === 0) return undefined;
+  let drawn = 0;
+  for (const port of ports.filter(({ poe_enable }) => poe_enable === true)) {
+    const watts = wattsOf(port.poe_power);
+    // A partial sum would show headroom that may not be there.
+    if (watts === undefined) return undefined;
+    drawn += watts;
+  }
+  return (drawn * 100) / budget >= maxPercent;
+}
+
+const wattsOf = (power: unknown) =>
+  amountOf(typeof power === "string" && /^\d+(\.\d+)?$/.test(power.trim()) ? Number(power) : power);
+
+const POWER = new Map<unknown, string>([
+  [true, "on-battery"],
+  [false, "online"],
+]);
+
+/** `ups` and its three gauges. A UPS calls itself a switch, so it is known by its battery table. */
+export function readUps(devices: Fields[], limits: UpsLimits): Findings {
+  const table = devices.map((device) => device.vbms_table).find(isRecord);
+  if (!table) return { state: {} };
+
+  const pool = fieldsOf(table.battpool);
+  const output = amountOf(pool.device_total_power_output);
+  const budget = amountOf(pool.device_total_power_budget);
+  const figures = {
+    charge: amountOf(pool.batteryLevel),
+    // Zero is what it sends while it has no estimate.
+    runtime: amountOf(pool.timeToRemain) || undefined,
+    load: budget && output !== undefined ? (output * 100) / budget : undefined,
+  };
+  return { state: { ups: POWER.get(table.is_battery_mode), ...upsLevels(figures, limits) } };
+}
+
+/** The name that an outlet has until someone says what is plugged into it. */
+export const PLACEHOLDER_OUTLET_NAME = /^ *[Oo]utlet[ _-]+[0-9]+ *$/;
+
+const RELAY = new Map<unknown, string>([
+  [true, "on"],
+  [false, "off"],
+]);
+
+/** `outlet.<name or index>`, of the first device that has outlets. Gateways send an empty table. */
+export function readOutlets(adopted: Fields[]): Findings {
+  const table =
+    adopted.map((device) => recordsOf(device.outlet_table)).find(({ length }) => length > 0) ?? [];
+  const identified = table.filter((outlet) => labelOf(outlet) !== "");
+  return namedKeys(
+    identified.map((outlet) => [`outlet.${labelOf(outlet)}`, RELAY.get(outlet.relay_state)]),
+    "outlet-name-shared",
+  );
+}
+
+function labelOf({ name, index }: Fields): string {
+  const slug = PLACEHOLDER_OUTLET_NAME.test(textOf(name) ?? "") ? "" : slugOf(name);
+  return slug || (Number.isSafeInteger(index) ? String(index) : "");
+}
+
+/** `data.usage`: how much of its plan the cellular modem's active SIM has spent. */
+export function readDataUsage(devices: Fields[]): Findings {
+  const modem = devices.map((device) => device.mbb).find(isRecord);
+  const [sim, ...others] = recordsOf(modem?.sim).filter(({ active }) => active === true);
+  if (others.length > 0) return { state: {}, disagreements: ["sim-multiple-active"] };
+  if (sim?.card_present !== true || sim.has_data_plan !== true) return { state: {} };
+  return { state: { "data.usage": usageOf(sim) } };
+}
+
+function usageOf({ data_limited: limited, data_warning: warning }: Fields): string | undefined {
+  if (limited === true) return "over";
+  if (limited !== false || typeof warning !== "boolean") return undefined;
+  return warning ? "warning" : "under";
+}

@@ -1,0 +1,102 @@
+/** Whether an Automation's condition counts, for one generation of its spec. Its times are instants. */
+export interface Verdict {
+  uid: string;
+  generation: number;
+  inForce: boolean;
+  /** Counts the changes that its targets must hear of. */
+  revision: number;
+  /** How many of those were only a sequence moving on, which earns a failing target no new budget. */
+  stagesPassed?: number;
+  changedAt: number;
+  /** Absent until first evaluated. */
+  matching?: boolean;
+  /** It matches on a target's word alone, and no report has yet agreed. */
+  presumed?: boolean;
+  transition: number;
+  /** The latest flips, for status to publish. */
+  flips: Flip[];
+  /** The last value seen of each key, also of those now missing. */
+  known: Record<string, string>;
+  /** The keys that have no value now, and those with the ones whose value a comparison cannot use. */
+  absent: string[];
+  missing: string[];
+  /** What its tests saw, without the digits of numbers: a change here is a state change. */
+  signature: string;
+  /** The condition is known to differ from `matching`, and a wait stands between them. */
+  trend?: {
+    holds: boolean;
+    since: number;
+    change?: Change;
+    drill?: Flip["drill"];
+    inherited?: boolean;
+    /** Once the wait's time is up: the order of the last report that may still cancel it. */
+    cancellableThrough?: number;
+  };
+  pending?: { matching: boolean; at?: number; waitingFor?: string };
+  /** During a staged sequence: claims up to this stage count. */
+  stage?: { holding: number; since: number };
+  drill?: Drill;
+  /** After a loss of data: keys whose readings from before this time are outdated, but for the `agreed` value. */
+  doubt?: { labels: string[]; before: number; agreed?: Record<string, string> };
+  /** When its last match was knowingly ended. */
+  endedAt?: number;
+  /** When to look again, with no report. */
+  wakeAt?: number;
+}
+
+export interface Change {
+  key: string;
+  from?: string;
+  to?: string;
+}
+
+export interface Flip {
+  transition: number;
+  matching: boolean;
+  at: number;
+  inForce: boolean;
+  /** Absent when no key changed, as after an edit. */
+  change?: Change;
+  state: Record<string, string>;
+  /** The report behind it, to measure the reaction. */
+  report?: { provider: string; acceptedAt: number };
+  drill?: "override" | "override ended";
+}
+
+export interface Drill {
+  expiresAt: number;
+  matchingBefore: boolean;
+  /** The overridden keys. Absent when only status remembers the drill. */
+  labels?: string[];
+}
+
+/** A key's current value, from a report or an override. */
+export interface Sighting {
+  value: string;
+  acceptedAt: number;
+  overriddenUntil?: number;
+}
+
+export type StateView = (provider: string, key: string) => Sighting | undefined;
+
+/** Equal stamps mean that a target's pass would see the same from this Automation. */
+export const stampOf = ({ uid, generation, revision }: Verdict): string => `${uid}:${generation}:${revision}`;
+
+/** Whether a claim at this stage counts. A sequence never lets go on its way in, nor takes hold on its way out. */
+export function claimCounts(verdict: Verdict, stage: number, alreadyHeld: boolean): boolean {
+  if (!verdict.inForce) return false;
+  const { matching } = verdict;
+  if (!verdict.stage) return matching === true;
+  const reached = stage <= verdict.stage.holding;
+  return matching ? reached || alreadyHeld : reached && alreadyHeld;
+}
+
+/** A claim that waits for its stage takes nothing down, but neither does it let a held target rise meanwhile. */
+export const awaitsStage = (verdict: Verdict, stage: number): boolean =>
+  verdict.matching === true && verdict.stage !== undefined && stage > verdict.stage.holding;
+
+/** Whether the verdict is about this very generation of this Automation. */
+export const isVerdictOf = (
+  verdict: Verdict | undefined,
+  { uid, generation }: { uid: string; generation: number },
+): verdict is Verdict => verdict?.uid === uid && verdict.generation === generation;

@@ -1,0 +1,33 @@
+import { NEEDS, partsOf, type Rule } from "../../domain/operator/permissions.ts";
+
+/** The two templates that rbac.yaml makes the workers' roles from. */
+export const rulesTemplates = (): string =>
+  [define("reactor.namespacedRules", false), define("reactor.clusterRules", true)].join("\n");
+
+function define(name: string, clusterScoped: boolean): string {
+  const lines = NEEDS.flatMap(({ values, rules }) => {
+    const inScope = rules.filter((rule) => Boolean(rule.clusterScoped) === clusterScoped);
+    const anyValue = values.map((value) => `.Values.${value}`).join(" ");
+    return provided(values.length > 1 ? `or ${anyValue}` : anyValue, inScope.flatMap(linesOf));
+  });
+  return [`{{- define "${name}" -}}`, ...lines, "{{- end }}", ""].join("\n");
+}
+
+function linesOf({ verbs, resources, changesTargets, onlyWith }: Rule): string[] {
+  const parts = resources.map(partsOf);
+  const lines = [...new Set(parts.map(({ group }) => group))].flatMap((group) => {
+    const names = parts
+      .filter((part) => part.group === group)
+      .map(({ resource, subresource }) => (subresource ? `${resource}/${subresource}` : resource));
+    return [
+      `- apiGroups: ["${group}"]`,
+      `  resources: [${names.join(", ")}]`,
+      `  verbs: [${verbs.join(", ")}]`,
+    ];
+  });
+  const unlessDryRun = provided(changesTargets ? "not .Values.safety.dryRun" : "", lines);
+  return provided(onlyWith ? `.Values.${onlyWith}` : "", unlessDryRun);
+}
+
+const provided = (condition: string, lines: string[]): string[] =>
+  condition && lines.length > 0 ? [`{{- if ${condition} }}`, ...lines, "{{- end }}"] : lines;

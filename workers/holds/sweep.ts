@@ -1,0 +1,188 @@
+import pMap from "p-map";
+import {
+  type Automation,
+  hasFinalizer,
+  isReadable,
+  type ReadableAutomation,
+  readAutomation,
+} from "../../domain/automation/automation.ts";
+import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
+import { KINDS } from "../../domain/holds/kinds/catalogue.ts";
+import { kindOf, refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { readTarget, type Target, type TargetObject } from "../../domain/holds/kinds/target.ts";
+import { type NamespaceLabels, selectorQuery } from "../../domain/holds/selectors.ts";
+import type { KubeObject } from "../../domain/resources/object.ts";
+import { automationPath, finalizerPatch } from "../../infra/kubernetes/automations.ts";
+import type { KubeClient } from "../../infra/kubernetes/client.ts";
+import { hasStatus, noneIfForbidden, retryOnConflict } from "../../infra/kubernetes/errors.ts";
+import { AUTOMATIONS, kindPath, NAMESPACES, PODS, pathOf, targetPath } from "../../infra/kubernetes/paths.ts";
+import { labelsAmong, type TargetScope } from "../../infra/kubernetes/targets.ts";
+import { uninstallCheck } from "../../infra/kubernetes/uninstalled.ts";
+import { messageOf } from "../../infra/log.ts";
+import { forTheNext, sleep } from "../../infra/timing.ts";
+import type { Releaser } from "./driver.ts";
+import { levelReleaser } from "./drivers/level/release.ts";
+import { resizeReleaser } from "./drivers/resize/release.ts";
+
+/** What the sweep did to one object, or why it could not. */
+export interface Swept {
+  ref: string;
+  ok: boolean;
+  text: string;
+}
+
+/** A Deployment of workers. */
+export interface Manager {
+  namespace: string;
+  name: string;
+}
+
+export interface SweepSettings extends TargetScope {
+  trustedNamespaces: readonly string[];
+  dryRun: boolean;
+  resize: boolean;
+  concurrency: number;
+}
+
+type Read = { target: Target; object: TargetObject };
+
+const CONFLICTS_FOR_MS = 30_000;
+const STOPPING_MS = 60_000;
+const LOOK_AGAIN_MS = 250;
+
+/** `reactor release`: gives everything back, from what the cluster alone says. It reports an error and goes on. */
+export class Sweep {
+  readonly #kube: KubeClient;
+  readonly #settings: SweepSettings;
+  readonly #report: (line: Swept) => void;
+
+  constructor(kube: KubeClient, settings: SweepSettings, report: (line: Swept) => void) {
+    this.#kube = kube;
+    this.#settings = settings;
+    this.#report = report;
+  }
+
+  async run(manager: Manager | undefined): Promise<void> {
+    const { dryRun, concurrency } = this.#settings;
+    // Listed first, so that a sweep which cannot go on has not stopped the workers.
+    let all = await this.#listAutomations();
+    if (manager && !dryRun) {
+      const ref = refOf({ kind: "Deployment", ...manager });
+      await this.#try(ref, () => this.#stopWorkers(ref));
+      all = await this.#listAutomations();
+    }
+    const automations = all.filter(isReadable);
+    const scope = { kube: this.#kube, automations, labelsOf: await this.#namespaceLabels(automations) };
+    const found = await this.#targets(automations);
+
+    for (const releaser of [levelReleaser(scope, this.#settings), resizeReleaser(scope, this.#settings)]) {
+      const marked = found.filter(({ target }) => releaser.isMarked(target));
+      await pMap(marked, (read) => this.#try(read.target.ref, () => this.#release(releaser, read)), {
+        concurrency,
+      });
+      await releaser.finish?.((ref, work) => this.#try(ref, work));
+    }
+    const strip = (each: Automation) => this.#try(`Automation/${each.id}`, () => this.#stripFinalizer(each));
+    if (!dryRun) await pMap(all.filter(hasFinalizer), strip, { concurrency });
+  }
+
+  #release(releaser: Releaser, listed: Read): Promise<string | undefined> {
+    return retryOnConflict(async (isRetry) => {
+      const read = isRetry ? await this.#read(listed.target.ref) : listed;
+      return read && releaser.isMarked(read.target) ? releaser.release(read.target, read.object) : undefined;
+    }, forTheNext(CONFLICTS_FOR_MS));
+  }
+
+  #stripFinalizer(listed: Automation): Promise<string | undefined> {
+    const path = automationPath(listed.id);
+    return retryOnConflict(async (isRetry) => {
+      const automation = isRetry
+        ? await this.#kube.find(path).then((it) => it && readAutomation(it))
+        : listed;
+      if (!automation) return undefined;
+      await this.#kube.patch(path, finalizerPatch(automation, false));
+      return "finalizer removed";
+    }, forTheNext(CONFLICTS_FOR_MS));
+  }
+
+  /** A worker that still runs would claim each target again as the sweep releases it. */
+  async #stopWorkers(ref: TargetRef): Promise<string> {
+    if (!(await this.#read(ref))) return "already gone";
+    await this.#kube.patch(`${targetPath(ref)}/scale`, { spec: { replicas: 0 } });
+    for (const isInTime = forTheNext(STOPPING_MS); isInTime(); await sleep(LOOK_AGAIN_MS)) {
+      const read = await this.#read(ref);
+      if (!read || !(await this.#hasPods(read.target))) return "stopped";
+    }
+    throw new Error(`scaled to 0, but it still has pods after ${STOPPING_MS / 1_000}s`);
+  }
+
+  /** A Deployment's own count leaves out a pod that is finishing its last jobs, so it is only the fallback. */
+  async #hasPods({ namespace, rollout }: Target): Promise<boolean> {
+    if (rollout?.pods) return true;
+    const query = {
+      labelSelector: selectorQuery(rollout?.podSelector ?? {}),
+      fieldSelector: "status.phase=Running",
+    };
+    return (await this.#kube.list(pathOf(PODS, namespace), { query }).catch(noneIfForbidden)).length > 0;
+  }
+
+  async #listAutomations(): Promise<Automation[]> {
+    try {
+      const objects = await this.#kube.list(pathOf(AUTOMATIONS, this.#settings.watchNamespace));
+      return objects.map((object) => readAutomation(object));
+    } catch (error) {
+      // With their CRD deleted there are none, and whatever they held is found by its annotations.
+      if (hasStatus(error, 404) && (await uninstallCheck(this.#kube, AUTOMATIONS)())) return [];
+      const fix = "check KUBECONFIG and WATCH_NAMESPACE";
+      throw new Error(`Cannot list Automations (${messageOf(error)}), so nothing was released; ${fix}.`);
+    }
+  }
+
+  async #namespaceLabels(automations: readonly ReadableAutomation[]): Promise<NamespaceLabels> {
+    let namespaces: KubeObject[] = [];
+    const selecting = automations.flatMap((automation) => holdActionsOf(automation).selecting);
+    if (selecting.some(({ target }) => target.namespaceSelector)) {
+      await this.#try("Namespace", async () => {
+        namespaces = await this.#kube.list(pathOf(NAMESPACES));
+      });
+    }
+    return labelsAmong(namespaces, this.#settings.selectorSkipNamespaces);
+  }
+
+  /** All of them, since a held one may be in no spec. A named target that no list could show is asked for by its name. */
+  async #targets(automations: readonly ReadableAutomation[]): Promise<Read[]> {
+    const { watchNamespace, concurrency } = this.#settings;
+    const found = new Map<TargetRef, Read | undefined>();
+    for (const kind of KINDS) {
+      await this.#try(kind.name, async () => {
+        const list = this.#kube.list<TargetObject>(kindPath(kind, watchNamespace));
+        // An install without the rights on such a kind holds none of it.
+        for (const object of await (kind.optIn ? list.catch(noneIfForbidden) : list)) {
+          const target = readTarget(kind, object);
+          found.set(target.ref, { target, object });
+        }
+      });
+    }
+    const named = new Set(automations.flatMap((automation) => [...holdActionsOf(automation).named.keys()]));
+    await pMap(
+      [...named].filter((ref) => !found.has(ref)),
+      (ref) => this.#try(ref, async () => void found.set(ref, await this.#read(ref))),
+      { concurrency },
+    );
+    return [...found.values()].flatMap((read) => read ?? []);
+  }
+
+  async #read(ref: TargetRef): Promise<Read | undefined> {
+    const object = await this.#kube.find<TargetObject>(targetPath(ref));
+    return object && { target: readTarget(kindOf(ref), object), object };
+  }
+
+  async #try(ref: string, work: () => Promise<unknown>): Promise<void> {
+    try {
+      const text = await work();
+      if (typeof text === "string") this.#report({ ref, ok: true, text });
+    } catch (error) {
+      this.#report({ ref, ok: false, text: messageOf(error) });
+    }
+  }
+}
