@@ -204,18 +204,18 @@ export function evaluate(spec: VerdictSpec, previous: Verdict, state: StateView)
 
   const look = (test: Test) => {
     const { label } = test;
-    let sighting = state(test.provider, test.key);
-    if (sighting?.overriddenUntil) overrides.set(label, sighting.overriddenUntil);
+    let current = state(test.provider, test.key);
+    if (current?.overriddenUntil) overrides.set(label, current.overriddenUntil);
     if (
       doubt?.labels.includes(label) &&
-      (!sighting || sighting.overriddenUntil || sighting.acceptedAt < doubt.before)
+      (!current || current.overriddenUntil || current.acceptedAt < doubt.before)
     ) {
       doubted.add(label);
-      if (!sighting?.overriddenUntil && sighting?.value !== valueIn(doubt.agreed ?? {}, label))
-        sighting = undefined;
+      if (!current?.overriddenUntil && current?.value !== valueIn(doubt.agreed ?? {}, label))
+        current = undefined;
     }
     const before = valueIn(previous.known, label);
-    return { test, before, value: sighting?.value, result: passes(test, sighting?.value) };
+    return { test, before, value: current?.value, result: passes(test, current?.value) };
   };
   const when = spec.when.map(look);
   const until = spec.until.map(look);

@@ -71,13 +71,13 @@ export interface Drill {
 }
 
 /** A key's current value, from a report or an override. */
-export interface Sighting {
+export interface CurrentValue {
   value: string;
   acceptedAt: number;
   overriddenUntil?: number;
 }
 
-export type StateView = (provider: string, key: string) => Sighting | undefined;
+export type StateView = (provider: string, key: string) => CurrentValue | undefined;
 
 /** Equal stamps mean that a target's pass would see the same from this Automation. */
 export const stampOf = ({ uid, generation, revision }: Verdict): string => `${uid}:${generation}:${revision}`;

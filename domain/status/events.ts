@@ -81,11 +81,11 @@ function describeFlip({ matching, change, drill }: Flip): string {
 }
 
 function describePreview({ matching }: Flip, { targets = [] }: AutomationStatus): string {
-  const effects = targets.flatMap(({ ref, preview }) => {
+  const changes = targets.flatMap(({ ref, preview }) => {
     if (matching) return preview?.level ? `${ref} would be held at ${preview.level}` : [];
     return preview?.onExit ? `${ref} would be released: ${preview.onExit}` : [];
   });
-  return `dry run: ${joinSome(effects) || "no level would change"}; nothing was written or sent`;
+  return `dry run: ${joinSome(changes) || "no level would change"}; nothing was written or sent`;
 }
 
 const describeAutoscalers = ({ targets = [] }: AutomationStatus) =>

@@ -93,8 +93,8 @@ const isUnderWay = (verdict: Verdict | undefined) => Boolean(verdict?.pending?.a
 function supposedState(assignments: readonly Assignment[], { inEffect, now }: CurrentState): StateView {
   return (provider, key) => {
     const planned = assignments.find((each) => each.provider === provider && each.key === key);
-    const sighting = planned ? { value: planned.value, acceptedAt: now } : inEffect(provider, key);
-    return sighting && { value: sighting.value, acceptedAt: sighting.acceptedAt };
+    const current = planned ? { value: planned.value, acceptedAt: now } : inEffect(provider, key);
+    return current && { value: current.value, acceptedAt: current.acceptedAt };
   };
 }
 

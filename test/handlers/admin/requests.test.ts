@@ -15,6 +15,8 @@ test.each([
   ["state/clear", "", {}],
   ["state/forget/", '\uFEFF{"keys":["nut:stray"]}', { keys: [{ provider: "nut", key: "stray" }] }],
   ["retry", { ref: "deployments/media/web" }, { ref: "Deployment/media/web" }],
+  ["retry", { ref: "deployment.apps/media/web" }, { ref: "Deployment/media/web" }],
+  ["retry", { ref: "cronjobs.batch/media/scan" }, { ref: "CronJob/media/scan" }],
 ])("%s understands %j", async (route, body, understood) => {
   expect(await (await testApp().post(route, body)).json()).toEqual(understood);
 });
