@@ -13,6 +13,8 @@ export interface Outcome<C extends Stamped = Stamped> {
   heldBy: AutomationId[];
   /** The target as that pass left it. Absent if it could not be read, or if the driver never uses the cache. */
   seen?: TargetVersion;
+  /** When the pass ran. Only a driver that looks again after a while keeps it. */
+  at?: number;
   /** When the timer for another look is due. A retry has its own, in `failure`. */
   wakeAt?: number;
   failure?: Failure;

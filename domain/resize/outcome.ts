@@ -11,7 +11,6 @@ import type { HeldResources } from "./records.ts";
 import { planRelease } from "./release.ts";
 
 export interface ResizeOutcome extends Outcome<Stamped & { entry: TargetStatus; releasePending?: boolean }> {
-  /** When the pass began. */
   at: number;
   /** A copy of `held-resources`, for when `kubectl replace` drops it. */
   record?: { uid: string; held: HeldResources };

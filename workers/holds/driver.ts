@@ -26,7 +26,7 @@ export interface Found {
 /** The Automations that hold a target now. */
 export interface Holders {
   holders: readonly AutomationId[];
-  /** Those that Redis has no record of, and when the claim was made. `joined`: it has the others. */
+  /** The holders that Redis has no record of, and when the hold began. `joined`: Redis knows the hold, but not these. */
   unrecorded?: { ids: readonly AutomationId[]; claimedAt: number; joined?: boolean };
 }
 
@@ -37,8 +37,8 @@ export interface Seen<O extends Outcome = Outcome> extends Found, Claimants, Pic
 
 /** What the pass has to know of a driver's decision. */
 export interface Decided {
-  /** Those that will hold the target. Each gets its finalizer first. */
-  claimants?: readonly AutomationId[];
+  /** The Automations that a write is about to name as holders. The pass gives each its finalizer first. */
+  needFinalizer: readonly AutomationId[];
   /** It gives something back, or rests on lost data. A report that is still waiting could overturn it. */
   awaitsReports: boolean;
   fault?: ClaimFault;
@@ -73,6 +73,8 @@ export interface Summary<O extends Outcome = Outcome> {
   isOver: boolean;
   /** A failure leaves something held that should be given back, so its retries never end. */
   releasing: boolean;
+  /** The next attempt must know what this one did, so the outcome is stored even if an outage cut it short. */
+  madeProgress?: boolean;
   /** The job's result. */
   text: string;
   /** A line for the timeline, if a person would want one. */

@@ -97,7 +97,7 @@ class Pass {
     const previous = last?.failure && !driver.wasChanged(first) ? last.failure : undefined;
     const isResting = mustWait(previous, budgetOf(first.claimants, renewal), clock.now());
     // Claims at fault are only set aside, so their backoff need not hold up the others.
-    if (isResting && !last?.blamed) return this.#rest(first, previous);
+    if (isResting && last && !last.blamed) return this.#rest(first, last, previous);
 
     const timeoutMs = timeoutMsOf(first.claimants);
     const deadline = performance.now() + timeoutMs;
@@ -111,19 +111,20 @@ class Pass {
     ).catch((cause) => cause);
 
     const excuse = error instanceof Interrupted ? error.message : await availability.excuse(error);
+    const summary = driver.summarize(attempt, error !== undefined);
+    // Whoever held it when the pass began has to hear of it too.
+    const seen = { ...attempt.seen, holders: [...first.holders, ...attempt.seen.holders] };
     if (excuse) {
+      if (summary.madeProgress) await this.#store(seen, summary, { failure: previous });
       await this.#queue.signal([ref]);
       return excuse;
     }
 
-    const summary = driver.summarize(attempt, error !== undefined);
     const blamed = error instanceof ClaimFault ? error.blamed : undefined;
     const isNewFailure = error !== undefined && !(blamed && isResting);
     const failure = isNewFailure
       ? this.#failureAfter(previous, this.#describe(error, timeoutMs), attempt.seen, summary)
       : undefined;
-    // Whoever held it when the pass began has to hear of it too.
-    const seen = { ...attempt.seen, holders: [...first.holders, ...attempt.seen.holders] };
     await this.#store(seen, summary, { failure: failure ?? (blamed && previous), blamed }, failure);
     this.#logAndCount(attempt.seen, summary, failure);
     if (failure) throw new LoggedFailure(describeFailure(failure));
@@ -149,7 +150,7 @@ class Pass {
     if (settings.dryRun) await driver.inspect?.(attempt, decision);
     else {
       for (const { id, automation } of attempt.seen.claimants)
-        if (decision.claimants?.includes(id))
+        if (decision.needFinalizer.includes(id))
           await automations.ensureFinalizer(automation, attempt.options());
       await driver.apply(attempt, decision);
     }
@@ -161,16 +162,12 @@ class Pass {
     attempt.decision = undefined;
   }
 
-  /** During a backoff. The retry's timer is set again, in case Redis has lost it. */
-  async #rest({ stored }: Seen, failure: Failure): Promise<string> {
-    const { outcome, record } = stored;
-    // A timer that has fired must leave the outcome, or every resync would take it for a lost one.
-    if (outcome && (outcome.wakeAt ?? Infinity) <= this.#deps.clock.now()) {
-      await this.#driver.outcomes.store(this.#ref, stored, record, {
-        outcome: { ...outcome, wakeAt: undefined },
-      });
-    }
-    await this.#setRetryTimer(failure);
+  /** During a backoff. The last outcome now stands for these verdicts too, or status would wait for a pass for ever. */
+  async #rest(seen: Seen, last: Outcome, failure: Failure): Promise<string> {
+    const stamps = new Map(seen.claimants.map(({ id, stamp }) => [id, stamp]));
+    const claims = last.claims.map((claim) => ({ ...claim, stamp: stamps.get(claim.id) ?? claim.stamp }));
+    const outcome = { ...last, claims, at: last.at && this.#deps.clock.now(), wakeAt: undefined };
+    await this.#store(seen, { outcome, record: seen.stored.record, isOver: false, notices: [] }, { failure });
     return `nothing has changed since: ${describeFailure(failure)}`;
   }
 
@@ -197,14 +194,14 @@ class Pass {
   /** Stores the outcome, and arranges whatever has to follow it. */
   async #store(
     seen: Seen,
-    summary: Summary,
+    summary: Pick<Summary, "outcome" | "record" | "isOver" | "news" | "notices">,
     trouble: Pick<Outcome, "failure" | "blamed">,
     newFailure?: Failure,
   ): Promise<void> {
     const { automations, notices, stageQueue, statusQueue, settings, clock } = this.#deps;
     const [ref, last] = [this.#ref, seen.stored.outcome];
     const exists = (id: AutomationId) => automations.get(id) !== undefined;
-    // A timer that is still to come asks again when it fires. A later one would start a second chain of them.
+    // While a timer is pending, no later one is set: its own pass sets the next, and two would keep breeding.
     const pending = (last?.wakeAt ?? 0) > clock.now() ? last?.wakeAt : undefined;
     const wakeAt = earliest([summary.outcome.wakeAt, pending]);
     const outcome =

@@ -79,7 +79,7 @@ export class Reader {
     return this.#assemble(query, ids, verdicts, lookUp);
   }
 
-  /** The target comes first. Redis hears of a holder before the target does, so it then knows them all. */
+  /** A holder is recorded in Redis before the target names it. Read the other way round, a new one would look like lost data. */
   async #load(driver: Driver, ref: TargetRef, live: boolean, options?: CallOptions) {
     const { targets } = this.#deps;
     const read =
@@ -169,7 +169,8 @@ export class Reader {
     if (!unrecorded) return undefined;
     const { clock, lossWatch } = this.#deps;
     const { lossAt, answeredBeforeDropAt } = lossWatch;
-    // Redis went back to before they joined, so all that it kept is too old, however old `claimed-at` is.
+    // These holders joined a hold that Redis does know, so `claimed-at` is older than their claims and cannot
+    // date the loss. Redis came back from an older file: no report from before the connection dropped counts.
     const rewoundAt = unrecorded.joined ? answeredBeforeDropAt : 0;
     const trusted = Math.max(trustedFrom(unrecorded.claimedAt, { ...clock.present(), lossAt }), rewoundAt);
     const ids = claimants

@@ -122,6 +122,7 @@ export class Resync {
     const holders = watch.holdersOf(target, outcome);
     const found = reader.claimantsInCache({ ref, target, driver: name, holders }, verdicts);
     if (!outcome) return found.claimants.length > 0 || marked.has(ref);
+    // No cache has a holder outside WATCH_NAMESPACE, so its inputs always differ: only a pass can see it go.
     return (
       outcome.inputs !== inputsOf(found, settings) ||
       (outcome.failure?.retryAt ?? Infinity) < clock.now() ||

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import type { DriverName } from "../../domain/automation/action-types.ts";
 import {
   type Automation,
   hasFinalizer,
@@ -46,6 +47,7 @@ export interface SweepSettings extends TargetScope {
 
 type Read = { target: Target; object: TargetObject };
 
+const RELEASERS = { level: levelReleaser, resize: resizeReleaser } satisfies Record<DriverName, unknown>;
 const CONFLICTS_FOR_MS = 30_000;
 const STOPPING_MS = 60_000;
 const LOOK_AGAIN_MS = 250;
@@ -75,7 +77,7 @@ export class Sweep {
     const scope = { kube: this.#kube, automations, labelsOf: await this.#namespaceLabels(automations) };
     const found = await this.#targets(automations);
 
-    for (const releaser of [levelReleaser(scope, this.#settings), resizeReleaser(scope, this.#settings)]) {
+    for (const releaser of Object.values(RELEASERS).map((create) => create(scope, this.#settings))) {
       const marked = found.filter(({ target }) => releaser.isMarked(target));
       await pMap(marked, (read) => this.#try(read.target.ref, () => this.#release(releaser, read)), {
         concurrency,

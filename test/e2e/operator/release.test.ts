@@ -12,6 +12,7 @@ import {
   when,
 } from "../../support/index.ts";
 import { ANNOTATION_PREFIX } from "../../support/kube.ts";
+import { resizeTo } from "../../support/resize.ts";
 
 const FINALIZER = `${ANNOTATION_PREFIX}release-claims`;
 
@@ -37,6 +38,18 @@ async function setUp() {
 }
 
 describe.concurrent("reactor release", () => {
+  test("leaves the record of a resize outside WATCH_NAMESPACE, whose pods it would not restore", async () => {
+    const [{ kube, release }, { kube: other }] = [await setUp(), await setUp()];
+    await other.create(
+      deployment("far", 1, { annotations: { [`${ANNOTATION_PREFIX}held-resources`]: "{}" } }),
+    );
+    const target = { kind: "Deployment", name: "far", namespace: other.namespace };
+    await kube.create(shedding("a", [resizeTo("far", { requests: { cpu: "100m" } }, { target })]));
+
+    expect((await release()).code).toBe(0);
+    expect(await other.annotations("far")).toHaveProperty("held-resources");
+  });
+
   test("gives back whatever carries the annotations, with no Redis and no worker", async () => {
     const { kube, release, id } = await setUp();
     const optional = { kind: "Deployment", selector: { matchLabels: { tier: "optional" } } };

@@ -19,10 +19,11 @@ import { findHold } from "../../../../domain/holds/find-hold.ts";
 import { type Decision, fold, handBack, releasingSafely } from "../../../../domain/holds/fold.ts";
 import {
   beginHold,
-  contenderOf,
+  type Hold,
   type HoldRecord,
   heldOf,
   isAnnotatedWith,
+  keeperOf,
   outlivedItsVerdict,
 } from "../../../../domain/holds/hold.ts";
 import { isKnownRef, kindOf, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
@@ -207,7 +208,10 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     const decision = releasingSafely(managedBy ? handBack(held) : folded, target, record);
     const rises = decision.kind === "release" || (decision.kind === "hold" && decision.level > target.level);
     // A report replayed from an older Redis file must be weighed against a claim before that is recorded.
-    return { ...decision, claims, managedBy, recheckAt, awaitsReports: rises || seen.hasUnrecorded };
+    const awaitsReports = rises || seen.hasUnrecorded;
+    const needFinalizer =
+      decision.kind === "hold" && !isHeldAs(decision, target, hold) ? decision.claimants : [];
+    return { ...decision, claims, managedBy, recheckAt, awaitsReports, needFinalizer };
   }
 
   /** A list that fails stops a shed, and never a release. */
@@ -258,7 +262,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
       baseline: held?.baseline,
       effective: failed && claimed !== target?.level ? undefined : claimed,
       managedBy: decision?.managedBy,
-      contestedBy: contenderOf(record?.claim?.drift),
+      contestedBy: keeperOf(record?.claim?.drift),
       wakeAt: failed ? undefined : (writes.repairAt ?? decision?.recheckAt),
     };
     const staysDown = decision
@@ -314,6 +318,12 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     };
   }
 }
+
+const isHeldAs = (
+  { level, claimants }: Decision & { kind: "hold" },
+  target: Target,
+  hold: Hold | undefined,
+) => hold !== undefined && target.level === level && isAnnotatedWith(target, { ...hold, claimants });
 
 /** Nothing names it, holds it or remembers it, so its pass needs no request. */
 const isBystander = ({ claimants, target, stored }: LevelSeen): boolean =>

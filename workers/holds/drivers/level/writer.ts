@@ -79,8 +79,8 @@ export class Writer {
     const claim = { ...known, ...hold, madeOn, heldAt: undefined, annotated: this.#hold !== undefined };
     const annotated = isAnnotatedWith(this.target, hold);
     const mustWrite = !annotated || this.target.level !== level;
-    // A claimant that the record lacks reads as lost data. So the record keeps one until a write of ours
-    // has taken it off the target, and with that has outdated any late write that names it.
+    // A holder that the target names and the record lacks looks like lost data, and would be held again.
+    // So one that has let go stays in the record until our own write has removed it from the target.
     const named = [...new Set([...claimants, ...(known?.claimants ?? [])])];
 
     if (mustWrite) {

@@ -58,7 +58,7 @@ export function decideSizes(seen: ResizeSeen, inputs: ResizeInputs, date: number
     fold,
     held: holds ? nextHeld(recorded, fold.winners, facts.now) : undefined,
     timeoutMs: timeoutMsOf(claimants),
-    claimants: claiming,
+    needFinalizer: claiming,
     awaitsReports: holders.some((id) => !claiming.includes(id)),
     fault: faultOf(seen, fold),
   };

@@ -41,6 +41,8 @@ interface ResizeWrites {
   visits?: Visits;
   /** The held cells are new, different or gone. */
   cellsChanged?: boolean;
+  /** Noted at once: a try that forgot it would evict the next pod without the pause between. */
+  evictedAt?: number;
 }
 
 type ResizeAttempt = Attempt<ResizeSeen, ResizeDecision, ResizeWrites>;
@@ -95,7 +97,15 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
   }
 
   wasChanged(seen: ResizeSeen): boolean {
-    return seen.live && basisOf(this.#decide(seen)) !== seen.stored.outcome?.failedOn;
+    return this.#basisOf(seen) !== seen.stored.outcome?.failedOn;
+  }
+
+  /** What attempts are counted against, besides the claims. Reactor's own annotations are not among it. */
+  #basisOf(seen: ResizeSeen): string | undefined {
+    if (!seen.live) return undefined;
+    const { facts, held } = this.#decide(seen);
+    const { replicas, template } = facts.workload;
+    return JSON.stringify([seen.object?.metadata.uid, replicas, template, held?.cells]);
   }
 
   async decide(seen: ResizeSeen): Promise<ResizeDecision> {
@@ -123,7 +133,7 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
     }
     writes.cellsChanged ||= written && !sameCells(heldResourcesOf(facts.workload.annotations), held);
 
-    const visits = await new Pods(this.#deps, decision).visit();
+    const visits = await new Pods(this.#deps, decision).visit(writes);
     const isSummarized = !written || (await this.#writeFindings(decision, written, visits.findings));
     const wakeAt = isSummarized ? visits.wakeAt : this.#deps.clock.now();
     writes.visits = { ...visits, wakeAt, error: visits.error ?? refusal };
@@ -187,12 +197,17 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
   summarize({ seen, decision, writes }: ResizeAttempt, failed: boolean): Summary<ResizeOutcome> {
     const { inputs, settings, clock } = this.#deps;
     const { visits, cellsChanged = false } = writes;
-    const common = { at: clock.now(), failedOn: failed && decision ? basisOf(decision) : undefined };
-    if (!decision || !visits) return this.#summarizeUnreached(seen, common);
+    const common = {
+      at: clock.now(),
+      evictedAt: writes.evictedAt ?? seen.stored.outcome?.evictedAt,
+      failedOn: failed ? this.#basisOf(seen) : undefined,
+    };
+    if (!decision || !visits)
+      return { ...this.#summarizeUnreached(seen, common), madeProgress: writes.evictedAt !== undefined };
 
     const { ref, object, claimants } = seen;
     const { held, claims } = decision;
-    const { pods, findings, refusals = [], releasePending, evictedAt, wakeAt, error } = visits;
+    const { pods, findings, refusals = [], releasePending, wakeAt, error } = visits;
     const entries = entriesOf(decision, unfinished(pods), findings, inputs);
     const allClaim = claimingAmong(claimants).length === claimants.length;
     const isAtSize = [...entries.values()].every(({ resize }) => resize?.podsAtSize === resize?.pods);
@@ -215,12 +230,12 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
       record: object && held && { uid: object.metadata.uid, held },
       releasePending: releasePending || (!held && error !== undefined),
       steady: visits.steady ?? (held && isAtSize ? {} : undefined),
-      evictedAt,
       wakeAt,
     };
     return {
       ...explainResize(decision, visits, cellsChanged, { at: clock.now(), dryRun: settings.dryRun }),
       outcome,
+      madeProgress: true,
       isOver: !held && claimants.length === 0 && !pods.some(({ hasRecord }) => hasRecord),
       releasing: error !== undefined && (visits.restoring || outcome.releasePending),
     };
@@ -229,7 +244,7 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
   /** For an attempt that never reached the pods: what was known of them stays as it was. */
   #summarizeUnreached(
     { ref, claimants, stored: { outcome: last } }: ResizeSeen,
-    common: Pick<ResizeOutcome, "at" | "failedOn">,
+    common: Pick<ResizeOutcome, "at" | "evictedAt" | "failedOn">,
   ): Summary<ResizeOutcome> {
     const heldBy = this.watch.holdersOf(this.#deps.targets.get(ref));
     const claiming = claimingAmong(claimants);
@@ -237,14 +252,7 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
     const releasing = heldBy.some((id) => !claiming.includes(id)) || (claiming.length === 0 && mayBeResized);
     const claims = claimants.map(({ id, stamp }) => ({ id, stamp, entry: blankEntry(ref) }));
     return {
-      outcome: {
-        ...common,
-        claims,
-        heldBy,
-        record: last?.record,
-        releasePending: releasing,
-        evictedAt: last?.evictedAt,
-      },
+      outcome: { ...common, claims, heldBy, record: last?.record, releasePending: releasing },
       isOver: false,
       releasing,
       text: "its pods were not reached",
@@ -268,7 +276,3 @@ export class ResizeDriver implements Driver<ResizeOutcome, ResizeSeen, ResizeDec
     };
   }
 }
-
-/** What attempts are counted against, besides the claims. Reactor's own annotations are not among it. */
-const basisOf = ({ seen, facts: { workload }, held }: ResizeDecision): string =>
-  JSON.stringify([seen.object?.metadata.uid, workload.replicas, workload.template, held?.cells]);

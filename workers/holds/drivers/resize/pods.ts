@@ -39,7 +39,7 @@ export interface PodsDeps extends Uses<"kube" | "clock" | "log"> {
 }
 
 /** What became of a workload's pods in one pass. */
-export interface Visits extends Pick<ResizeOutcome, "evictedAt" | "wakeAt" | "steady"> {
+export interface Visits extends Pick<ResizeOutcome, "wakeAt" | "steady"> {
   pods: LivePod[];
   findings: Findings;
   releasePending?: boolean;
@@ -81,7 +81,7 @@ export class Pods {
   }
 
   /** One pod at a time: first what no claim holds any more, unguarded, then what the claims ask for. */
-  async visit(): Promise<Visits> {
+  async visit(writes: { evictedAt?: number }): Promise<Visits> {
     const { inputs, clock } = this.#deps;
     const { seen, held } = this.#decision;
     const pods = await this.#list();
@@ -92,14 +92,14 @@ export class Pods {
     const drift = this.#driftAmong(pods);
     const visits: Visit[] = [];
     const failures: { error: unknown; restoring: boolean }[] = [];
-    let evictedAt = seen.stored.outcome?.evictedAt;
+    const evictedAt = () => writes.evictedAt ?? seen.stored.outcome?.evictedAt ?? 0;
 
     const visit = async (live: LivePod): Promise<Visit> => {
       if (drift.postponed.includes(live))
         return { restore: { pending: false }, evaluation: evaluatePod(await this.#factsOf(live, pods)) };
       if (staysAsItIs(this.#decision)) await live.record([]);
-      const restore = await restorePod(live, plan, clock.now() >= (evictedAt ?? 0) + retryMs);
-      if (live.evicted) evictedAt = clock.now();
+      const restore = await restorePod(live, plan, clock.now() >= evictedAt() + retryMs);
+      if (live.evicted) writes.evictedAt = clock.now();
       if (!held || live.evicted || hasFinished(live.object)) return { restore, evaluation: NOTHING };
       return { restore, evaluation: await claimPod(live, await this.#factsOf(live, pods)) };
     };
@@ -119,14 +119,13 @@ export class Pods {
     }
 
     const waiting = visits.map(({ restore }) => restore).filter(({ pending }) => pending);
-    const retryTimes = waiting.map(({ refusal }) => (refusal ? clock.now() : (evictedAt ?? 0)) + retryMs);
+    const retryTimes = waiting.map(({ refusal }) => (refusal ? clock.now() : evictedAt()) + retryMs);
     const { findings, wakeAt } = this.#summarize(visits.map(({ evaluation }) => evaluation));
     return {
       pods,
       findings,
       releasePending: waiting.length > 0,
       refusals: distinct(waiting.flatMap(({ refusal }) => refusal ?? [])),
-      evictedAt,
       steady: drift.drifted.some(({ resized }) => resized) ? { repairedAt: clock.now() } : drift.steady,
       wakeAt: earliest([wakeAt, drift.dueAt, ...retryTimes]),
       error: failures[0]?.error,

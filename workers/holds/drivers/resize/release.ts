@@ -127,7 +127,9 @@ export function resizeReleaser(
   }
 
   return {
-    isMarked: (target) => !dryRun && carriesResize(target),
+    // Pods are listed only where this install watches, and a record must not go before its pods.
+    isMarked: (target) =>
+      !dryRun && carriesResize(target) && (watchNamespace ?? target.namespace) === target.namespace,
 
     async release(target, object) {
       const { ref } = target;

@@ -36,10 +36,8 @@ export function resizeWatch(deps: ResizeWatchDeps): DriverWatch<ResizeOutcome> {
       ...new Set([...(outcome?.heldBy ?? []), ...holdersOf(heldResourcesOf(target?.annotations ?? {}))]),
     ],
 
-    /** Pods are looked at again at each rescan, and after a start. One that is in its backoff has its own timer. */
-    hasDrifted: (_ref, { at, failure, blamed }) =>
-      (!failure || blamed !== undefined) &&
-      at < Math.max(startedAt, clock.now() - inputs.configuration().rescanMs),
+    /** Pods are looked at again at each rescan, and after a start. */
+    hasDrifted: (_ref, { at }) => at < Math.max(startedAt, clock.now() - inputs.configuration().rescanMs),
 
     settled: (all, towards) =>
       all.map(async ({ entry: { resize, failedChecks, appliedFilters }, releasePending }) => {
