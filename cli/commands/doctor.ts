@@ -4,7 +4,7 @@ import { createLog } from "../../infra/log.ts";
 import { readActionSettings } from "../../infra/settings/actions.ts";
 import { readRedisSettings } from "../../infra/settings/redis.ts";
 import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
-import { readPolled } from "../../workers/polls/polls.ts";
+import { checkPolled, readPolled } from "../../workers/polls/polls.ts";
 import { checkCluster } from "../doctor/cluster.ts";
 import { checkRedis } from "../doctor/redis.ts";
 import { print } from "../operator/terminal.ts";
@@ -21,7 +21,7 @@ export async function doctor(): Promise<number> {
   const checks = await Promise.all([
     checkRedis(settings.redis, log),
     checkCluster(settings.worker, settings.actions.allowlist.length > 0),
-    ...settings.polled.map(({ polling, settings }) => polling.check(settings, log)),
+    ...settings.polled.map((polled) => checkPolled(polled, log)),
     settings.polled.length > 0 ? [] : findingsAbout("Providers").ok("none is polled: webhooks only"),
   ]);
 

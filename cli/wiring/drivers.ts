@@ -1,6 +1,8 @@
+import type { DriverName } from "../../domain/automation/action-types.ts";
 import { guardsOff } from "../../domain/holds/claim.ts";
 import type { AdmissionDeps } from "../../handlers/admission/app.ts";
 import { autoscalerFinder } from "../../infra/kubernetes/autoscalers.ts";
+import type { GuardInputs } from "../../infra/kubernetes/guard-inputs.ts";
 import { WorkQueue } from "../../infra/queues/work-queue.ts";
 import { Outcomes } from "../../infra/redis/outcomes.ts";
 import type { Services } from "../../infra/services.ts";
@@ -9,54 +11,64 @@ import type { RunningDriver } from "../../workers/holds/driver.ts";
 import { LEVEL_FORMAT, LevelDriver } from "../../workers/holds/drivers/level/driver.ts";
 import { levelWatch } from "../../workers/holds/drivers/level/watch.ts";
 
-export interface Drivers {
-  running: RunningDriver[];
-  /** Resolves when the caches that only the drivers read are full. */
-  synced: Promise<unknown>;
-  heldWorkloadOf: AdmissionDeps["heldWorkloadOf"];
-}
+type Parts = Services & { settings: WorkerSettings };
+
+/** `synced` resolves when the caches that only this driver reads are full. */
+type Built = RunningDriver & { synced?: Promise<unknown> };
 
 /** Builds the drivers that the settings switch on. What is off is neither loaded nor watched. */
-export async function createDrivers(services: Services & { settings: WorkerSettings }): Promise<Drivers> {
-  const { kube, automations, redis, queues, settings, log } = services;
-  const { watchNamespace, dryRun } = settings;
-
-  const guardInputs = settings.guards
-    ? (await import("../../infra/kubernetes/guard-inputs.ts")).watchGuardInputs(services, watchNamespace)
+export async function createDrivers(parts: Parts) {
+  const { guards, resize, watchNamespace } = parts.settings;
+  const guardInputs = guards
+    ? (await import("../../infra/kubernetes/guard-inputs.ts")).watchGuardInputs(parts, watchNamespace)
     : undefined;
+  const built = {
+    level: await createLevel(parts, guardInputs),
+    resize: resize && guardInputs ? await createResize(parts, guardInputs) : undefined,
+  } satisfies Record<DriverName, Built | undefined>;
+  const running: Built[] = Object.values(built).filter((each) => each !== undefined);
+  return {
+    running,
+    synced: Promise.all(running.map(({ synced }) => synced)),
+    heldWorkloadOf: built.resize?.heldWorkloadOf ?? (async () => undefined),
+  };
+}
+
+async function createLevel(parts: Parts, guardInputs: GuardInputs | undefined): Promise<Built> {
+  const { kube, redis, queues, settings, log } = parts;
   const guards =
     guardInputs &&
-    (await import("../../workers/holds/drivers/level/guards.ts")).levelGuards(services, guardInputs);
+    (await import("../../workers/holds/drivers/level/guards.ts")).levelGuards(parts, guardInputs);
   const findAutoscalers = settings.detectHpa ? autoscalerFinder(kube) : undefined;
-  const level = new LevelDriver({
-    ...services,
+  const driver = new LevelDriver({
+    ...parts,
     outcomes: new Outcomes(redis, log, LEVEL_FORMAT),
-    watch: levelWatch({ ...services, findAutoscalers, watchGuards: guards?.watch, dryRun }),
+    watch: levelWatch({ ...parts, findAutoscalers, watchGuards: guards?.watch, dryRun: settings.dryRun }),
     guard: guards?.guard ?? guardsOff,
     findAutoscalers,
   });
-  const running: RunningDriver[] = [{ driver: level, queue: new WorkQueue(queues, "targets") }];
-  if (!guardInputs || !settings.resize)
-    return { running, synced: Promise.resolve(guardInputs?.synced), heldWorkloadOf: async () => undefined };
+  return { driver, queue: new WorkQueue(queues, "targets"), synced: guardInputs?.synced };
+}
 
+async function createResize(
+  parts: Parts,
+  guardInputs: GuardInputs,
+): Promise<Built & Pick<AdmissionDeps, "heldWorkloadOf">> {
+  const { automations, redis, queues, settings, log } = parts;
   const { watchResizeInputs } = await import("../../infra/kubernetes/resize-inputs.ts");
   const { ResizeDriver, RESIZE_FORMAT } = await import("../../workers/holds/drivers/resize/driver.ts");
   const { resizeWatch, heldWorkloadOf } = await import("../../workers/holds/drivers/resize/watch.ts");
-  const inputs = watchResizeInputs(services, watchNamespace, guardInputs);
-  const caches = { ...services, inputs };
+  const caches = { ...parts, inputs: watchResizeInputs(parts, settings.watchNamespace, guardInputs) };
   const outcomes = new Outcomes(redis, log, RESIZE_FORMAT);
-  const resize = new ResizeDriver({ ...caches, outcomes, watch: resizeWatch(caches) });
-  running.push({ driver: resize, queue: new WorkQueue(queues, "resizes") });
-
   let isSynced = false;
-  const synced = Promise.all([inputs.synced, automations.synced]).then(() => {
-    isSynced = true;
-  });
   return {
-    running,
-    synced,
+    driver: new ResizeDriver({ ...caches, outcomes, watch: resizeWatch(caches) }),
+    queue: new WorkQueue(queues, "resizes"),
+    synced: Promise.all([caches.inputs.synced, automations.synced]).then(() => {
+      isSynced = true;
+    }),
     heldWorkloadOf: async (namespace, pod) =>
-      isSynced && (watchNamespace ?? namespace) === namespace
+      isSynced && (settings.watchNamespace ?? namespace) === namespace
         ? heldWorkloadOf(caches, namespace, pod)
         : undefined,
   };

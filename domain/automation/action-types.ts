@@ -11,6 +11,8 @@ export interface ActionTraits {
   /** The optional field that states its level. */
   levelField?: "replicas" | "suspended" | "cordoned";
   kinds?: readonly string[];
+  /** It acts with the credentials of the install, so only a trusted namespace may use it. */
+  needsTrust?: boolean;
 }
 
 const WORKLOADS = ["Deployment", "StatefulSet"] as const;
@@ -22,6 +24,7 @@ const level = (levelField: ActionTraits["levelField"], kinds: ActionTraits["kind
   kinds,
 });
 const edge = (block: string): ActionTraits => ({ requires: [block] });
+const onConsole = (block: string): ActionTraits => ({ ...edge(block), needsTrust: true });
 
 export const ACTION_TYPES = {
   "kubernetes.scale": level("replicas", WORKLOADS),
@@ -36,11 +39,11 @@ export const ACTION_TYPES = {
   "homeassistant.service": edge("homeAssistant"),
   "qbittorrent.pause": edge("qbittorrent"),
   "qbittorrent.resume": edge("qbittorrent"),
-  "unifi.wlan.enable": edge("wlan"),
-  "unifi.wlan.disable": edge("wlan"),
-  "unifi.poe.cycle": edge("poe"),
-  "unifi.outlet.cut": edge("outlet"),
-  "unifi.outlet.restore": edge("outlet"),
+  "unifi.wlan.enable": onConsole("wlan"),
+  "unifi.wlan.disable": onConsole("wlan"),
+  "unifi.poe.cycle": onConsole("poe"),
+  "unifi.outlet.cut": onConsole("outlet"),
+  "unifi.outlet.restore": onConsole("outlet"),
 } satisfies Record<string, ActionTraits>;
 
 export type ActionType = keyof typeof ACTION_TYPES;

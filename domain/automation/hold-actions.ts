@@ -82,7 +82,7 @@ const isTrusted = (namespace: string, trustedNamespaces: readonly string[]): boo
 
 /** Whether an action reaches beyond its Automation's namespace, which only a trusted one may. */
 function needsTrust({ type, target }: Action, ownNamespace: string): boolean {
-  if (!target) return type.startsWith("unifi.");
+  if (!target) return ACTION_TYPES[type].needsTrust === true;
   const elsewhere = (target.namespace || ownNamespace) !== ownNamespace;
   return elsewhere || !kindNamed(target.kind).namespaced || target.namespaceSelector !== undefined;
 }

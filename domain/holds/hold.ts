@@ -12,7 +12,7 @@ export interface Hold {
   claimants: AutomationId[];
 }
 
-/** Redis's copy of a target's latest claim, from which dropped and revived annotations are repaired. */
+/** Redis's copy of a target's latest hold, from which dropped and revived annotations are repaired. */
 export interface HoldRecord {
   uid: string;
   /** Rises with every store, so that a pass can tell that another has been here. */
@@ -25,6 +25,7 @@ export interface HoldRecord {
   lingering?: boolean;
   /** The target's generation once that level was restored. A lower one means that etcd has gone back. */
   restoredGeneration?: number;
+  /** The hold that is open. Earlier releases read this field too, so it keeps its name. */
   claim?: Hold & {
     /** The annotations reached the target. Until then the baseline may come from a stale read. */
     annotated: boolean;
@@ -147,5 +148,5 @@ export const nextRepairAt = ({ repairedAt }: Drift, resyncMs: number): number =>
   repairedAt === undefined ? 0 : repairedAt + resyncMs;
 
 /** The field manager that keeps undoing the level, if that has become a fight. */
-export const contenderOf = (drift: Drift | undefined): string | undefined =>
+export const keeperOf = (drift: Drift | undefined): string | undefined =>
   drift && drift.count >= UNDOINGS_IN_A_FIGHT ? (drift.by ?? "unknown") : undefined;

@@ -3,7 +3,7 @@ import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
 import type { Facts } from "../status/facts.ts";
 import { describeCheck } from "./findings.ts";
 import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
-import { describeContender } from "./wording.ts";
+import { describeKeeper } from "./wording.ts";
 
 /** One subject's share of a problem. */
 export type Complaint = Omit<Problem, "subjects"> & { subject: string };
@@ -21,7 +21,7 @@ export function targetComplaints(target: TargetView): Complaint[] {
   });
   const complaints = failedChecks.map((check) => warning("PrecheckFailed", describeCheck(check)));
   if (contestedBy) {
-    const message = `${describeContender(contestedBy)} keeps undoing the held level; exclude spec.${kindOf(subject).field} from its drift correction`;
+    const message = `${describeKeeper(contestedBy)} keeps undoing the held level; exclude spec.${kindOf(subject).field} from its drift correction`;
     complaints.push(warning("TargetContested", message));
   }
   if (managedBy) complaints.push(warning("TargetManagedByHPA", `not held, because ${managedBy} drives it`));

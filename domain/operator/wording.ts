@@ -113,7 +113,7 @@ export function describeFailure({ failure }: TargetView, now: string): string | 
 }
 
 /** The API server records no manager for a write to the scale of a workload that is at zero. */
-export const describeContender = (manager: string): string =>
+export const describeKeeper = (manager: string): string =>
   manager === "unknown" ? "another writer" : manager;
 
 export function describeTarget(target: TargetView): string[] {
@@ -122,7 +122,7 @@ export function describeTarget(target: TargetView): string[] {
     ...(resize && resize.pods > 0 && state !== "not held"
       ? [`${resize.podsAtSize} of ${count(resize.pods, "pod")} at size`]
       : []),
-    ...(contestedBy ? [`${describeContender(contestedBy)} keeps undoing it`] : []),
+    ...(contestedBy ? [`${describeKeeper(contestedBy)} keeps undoing it`] : []),
     ...describeFindings(target),
   ];
 }

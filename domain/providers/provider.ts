@@ -19,6 +19,7 @@ export interface WebhookFormat {
   read(delivery: Delivery): Parsed<Understood>;
   /** An accepted body, shown to a sender whose own was refused. */
   form: string;
+  /** `read` is called even for a body that does not parse. */
   takesAnyBody?: true;
   /** Another path at which the route answers. */
   alias?: string;
@@ -58,6 +59,6 @@ export interface Provider {
   webhook?(settings: Settings): WebhookFormat;
   /** For a provider that derives keys from other keys. */
   merger?: Merger;
-  /** A delivery prompts a poll, so it can change keys that it does not state. */
+  /** Set it if the poller's `onDelivery` prompts a poll: a delivery can then change keys that it does not state. */
   promptsPoll?: true;
 }

@@ -32,7 +32,8 @@ export function mergeReport(
   arrival: Arrival,
   named: ReadonlySet<string> = new Set(),
 ): Merge {
-  // A first place that lies after the present one was given out by a Redis that has since been emptied.
+  // A deferred report keeps the order of its first arrival. If that is higher than its new one, Redis has
+  // been emptied and counts from 1 again, so the old order would outrank every report to come.
   const isVoid = given.deferredFrom !== undefined && given.deferredFrom.order > arrival.order;
   const report = isVoid ? { ...given, deferredFrom: arrival } : given;
   const draft = new Draft(readings);

@@ -41,7 +41,7 @@ export function nextVerdict(spec: VerdictSpec, previous: Verdict, circumstances:
       ? { matching: start.drill?.matchingBefore, change: lapsedOverride(start, tests) }
       : decide(spec, start, tests, { now, backlog }, cause);
 
-  // Nobody saw a presumed match begin, so neither end of it sends anything. A report that agrees is its entry.
+  // A match that is only presumed sends no edge actions. It counts as a flip once a report confirms it.
   const unconfirmed = (presumeMatching || previous.presumed) && !(matching && tests.when);
   const confirmed = previous.presumed && !unconfirmed;
   const flipped = confirmed || (matching ?? false) !== (previous.matching ?? false);

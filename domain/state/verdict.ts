@@ -2,6 +2,7 @@
 export interface Verdict {
   uid: string;
   generation: number;
+  /** The Automation is not suspended, a dry run or being deleted. */
   inForce: boolean;
   /** Counts the changes that its targets must hear of. */
   revision: number;
@@ -17,8 +18,9 @@ export interface Verdict {
   flips: Flip[];
   /** The last value seen of each key, also of those now missing. */
   known: Record<string, string>;
-  /** The keys that have no value now, and those with the ones whose value a comparison cannot use. */
+  /** The keys that have no value now. */
   absent: string[];
+  /** Those, and the keys whose value a comparison cannot use, such as text for `below`. */
   missing: string[];
   /** What its tests saw, without the digits of numbers: a change here is a state change. */
   signature: string;

@@ -1,3 +1,4 @@
+import { DRIVER_NAMES, type DriverName } from "../automation/action-types.ts";
 import { providerOf } from "../automation/conditions.ts";
 import type { AutomationStatus, StatusCondition, TargetStatus } from "../automation/status.ts";
 import { dateOf } from "../clock.ts";
@@ -120,8 +121,12 @@ function listed(targets: TargetFacts[]): TargetFacts[] {
   return [...targets.filter(isInTrouble), ...rest].slice(0, MAX_LISTED_TARGETS);
 }
 
+/** A target has one entry for each driver. A level's is bare, and any other has a block under its driver's name. */
 export const sameEntry = (a: TargetStatus, b: TargetStatus): boolean =>
-  a.ref === b.ref && !a.resize === !b.resize;
+  a.ref === b.ref && driverOf(a) === driverOf(b);
+
+const driverOf = (entry: Partial<Record<DriverName, unknown>>) =>
+  DRIVER_NAMES.find((name) => name !== "level" && entry[name]);
 
 /** Until a target's first pass, as after Redis is emptied, what status last said is the best that is known. */
 function entryOf({ entry, stamp }: TargetFacts, previous: AutomationStatus): TargetStatus {

@@ -4,14 +4,14 @@ import { PROVIDER_NAME } from "../../domain/providers/providers.ts";
 import type { Readings } from "../../domain/state/reading.ts";
 import type { Report } from "../../domain/state/report.ts";
 import type { Log } from "../../infra/log.ts";
-import type { Delivery } from "../../infra/queues/state-changes.ts";
+import type { Receipt } from "../../infra/queues/state-changes.ts";
 import type { IngestSettings } from "../../infra/settings/ingest.ts";
 import { readBody } from "./body.ts";
 import { tokenFault } from "./token.ts";
 
 export interface WebhookDeps {
   settings: IngestSettings;
-  enqueue(report: Report): Promise<Delivery>;
+  enqueue(report: Report): Promise<Receipt>;
   /** A provider's stored readings. Few deliveries need them. */
   readings(provider: string): Promise<Readings>;
   log: Log;

@@ -17,7 +17,7 @@ export interface ReportJob extends Timed {
 
 export type StateChange = ReportJob | (Timed & { waitOf: AutomationId });
 
-export type Delivery = { stored: true; id: string } | { stored: false; why: "backlog" | "unreachable" };
+export type Receipt = { stored: true; id: string } | { stored: false; why: "backlog" | "unreachable" };
 
 class LaneFull extends Error {}
 
@@ -50,7 +50,7 @@ export class StateChanges {
   }
 
   /** For webhooks: says why when it cannot store, and never rejects. */
-  async deliver(report: Report): Promise<Delivery> {
+  async deliver(report: Report): Promise<Receipt> {
     try {
       return { stored: true, id: await this.enqueueReport(report) };
     } catch (error) {

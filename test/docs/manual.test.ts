@@ -41,3 +41,11 @@ test("every link in the manual leads somewhere", () => {
   );
   expect(broken).toEqual([]);
 });
+
+test("every source file that the manual names exists", () => {
+  const named = pages.flatMap((page) =>
+    [...read(page).matchAll(/`((?:cli|domain|handlers|infra|workers)\/[\w./-]*)`/g)].map(([, path]) => path),
+  );
+  expect(named).toContain("workers/holds/pass.ts");
+  expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});

@@ -23,7 +23,10 @@ export interface PollerDeps
   countDisagreements(signals: readonly string[]): void;
 }
 
-/** Hands on what a poll has read. An `early` part of it is no debounce sample. */
+/**
+ * Hands on what a poll has read. `complete` withdraws every key that an earlier poll gave and this one lacks.
+ * An `early` part of a poll is no debounce sample.
+ */
 export type Publish = (
   report: Omit<Report, "provider" | "source" | "poll">,
   options?: { complete?: boolean; early?: boolean },
@@ -34,9 +37,12 @@ export interface Poller {
   /** The least time from one poll to a prompted one. */
   minGap?: number;
   debounce?: Debounce;
-  /** Rejects, with no secret in the message, when the provider could not be read. */
+  /**
+   * Rejects, with no secret in the message, when the provider could not be read. The next poll and a shutdown
+   * both wait for it, so each request needs a timeout.
+   */
   poll(publish: Publish): Promise<void>;
-  /** Whether a webhook's report is to be merged now. */
+  /** Sees each webhook's report first, and may prompt a poll. Gives whether the report is to be merged now. */
   onDelivery?(report: Report, arrival: Arrival): Promise<boolean>;
   close?(): Promise<void> | void;
 }

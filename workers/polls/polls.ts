@@ -1,7 +1,9 @@
 import { Counter, type Registry } from "prom-client";
+import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
+import { normalizeState } from "../../domain/providers/providers.ts";
 import type { Arrival } from "../../domain/state/reading.ts";
 import { describeReport, type Report } from "../../domain/state/report.ts";
-import { messageOf } from "../../infra/log.ts";
+import { type Log, messageOf } from "../../infra/log.ts";
 import { LoggedFailure } from "../../infra/queues/queues.ts";
 import type { WorkQueue } from "../../infra/queues/work-queue.ts";
 import { takeLease } from "../../infra/redis/leases.ts";
@@ -25,6 +27,10 @@ export const readPolled = (reader: SettingsReader): Polled[] =>
     const settings = polling.readSettings(reader);
     return settings ? { polling, settings } : [];
   });
+
+/** For `reactor doctor`. One provider that cannot be checked must not hide the other findings. */
+export const checkPolled = ({ polling, settings }: Polled, log: Log): Promise<Finding[]> =>
+  polling.check(settings, log).catch((error) => [findingsAbout(polling.provider).fail(messageOf(error))]);
 
 const LOOK_AGAIN_MS = 1_000;
 
@@ -104,7 +110,10 @@ function pollRunner(
     try {
       await poller.poll(async (polled, { complete = false, early = false } = {}) => {
         const poll = { beganAfter, scheduled: scheduled && !early, complete, debounce: poller.debounce };
-        const report: Report = { ...polled, provider, source: "poll", poll };
+        // As for a webhook: a value that the provider never has must not read as "the outage is over".
+        const state = normalizeState(provider, polled.state);
+        if (!state.ok) throw new Error(state.error);
+        const report: Report = { ...polled, state: state.value, provider, source: "poll", poll };
         read = `${describeReport(report)}, as report ${await stateChanges.enqueueReport(report)}`;
       });
     } catch (error) {

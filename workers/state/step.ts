@@ -1,4 +1,4 @@
-import type { DriverName } from "../../domain/automation/action-types.ts";
+import { DRIVER_NAMES, type DriverName } from "../../domain/automation/action-types.ts";
 import { type AutomationId, isReadable } from "../../domain/automation/automation.ts";
 import { mayAct } from "../../domain/automation/hold-actions.ts";
 import type { TargetRef } from "../../domain/holds/kinds/ref.ts";
@@ -117,8 +117,10 @@ export class VerdictStep {
 
   /** For a spec that the cache does not have: whatever it named, and whatever it holds. */
   #collectFormer({ id, targets: named, resized }: VerdictSpec, refs: Refs): void {
-    for (const ref of [...named, ...this.#deps.targets.heldBy(id)]) refs.add("level", ref);
-    for (const ref of resized) refs.add("resize", ref);
+    for (const ref of this.#deps.targets.heldBy(id)) refs.add("level", ref);
+    // A needless pass is harmless. But a resize's costs requests, so the stored spec lists those apart.
+    for (const driver of DRIVER_NAMES)
+      for (const ref of driver === "resize" ? resized : named) refs.add(driver, ref);
   }
 
   #logAndCount(draft: LedgerDraft): void {

@@ -166,7 +166,8 @@ export class Statuses {
   async #finishDeletion(automation: Automation, facts: Facts): Promise<string | undefined> {
     const { automations, recordEvent, dryRun } = this.#deps;
     if (!hasFinalizer(automation)) return undefined;
-    // Resized pods are restored by their own records, which outlive the Automation. Only to leave them needs its word.
+    // Resized pods restore from their own records, so a deletion need not wait for them. With `reversal: None`
+    // it must: once the spec is gone, nothing would say that they are to stay small.
     const staysResized = facts.automation.spec.reversal === "None";
     const awaited = { ...facts, targets: facts.targets.filter(({ entry }) => staysResized || !entry.resize) };
     const failures = failuresOf(awaited);

@@ -33,7 +33,7 @@ export const nut: Provider = {
   webhook(settings) {
     const [thresholds, servers] = [readUpsThresholds(settings), readNutServers(settings)];
     return {
-      read: (delivery) => readNotice(delivery, thresholds, servers),
+      read: (delivery) => readUpsDelivery(delivery, thresholds, servers),
       form: '{"event":"ONBATT","ups":"rack@host"}',
       async faultIn({ units = [] }, stored) {
         const known = units.some(({ name }) => name === undefined) ? unitNames(await stored()) : [];
@@ -74,7 +74,7 @@ function firstText(fields: Variables, names: string[]): string | undefined {
 const unitInQuery = (query: Delivery["query"]): string | undefined => firstText(query, UPS_FIELDS);
 
 /** Reads what upsmon, apcupsd, upsc or Nutify sent about one UPS. */
-function readNotice(
+function readUpsDelivery(
   { body, query }: Delivery,
   thresholds: UpsThresholds,
   servers: readonly NutServer[],
