@@ -11,7 +11,7 @@ import type { Target } from "../holds/kinds/target.ts";
 import { isReleasePending, type LevelOutcome } from "../holds/outcome.ts";
 import { overrideName } from "../state/state-view.ts";
 import { conditionOf } from "../status/build.ts";
-import type { Finding } from "../status/facts.ts";
+import type { ConditionValue } from "../status/facts.ts";
 import type { TargetFacts } from "../status/target-facts.ts";
 import { formatTime } from "../time.ts";
 import { type Findings, isObstructed, levelFindings, resizeFindings } from "./findings.ts";
@@ -66,8 +66,8 @@ export interface AutomationView
   /** Its condition, in words. Absent when the spec cannot be read. */
   when?: string;
   mode: "active" | "suspended" | "dry run" | "deleting";
-  ready?: Finding;
-  applied?: Finding;
+  ready?: ConditionValue;
+  applied?: ConditionValue;
   targetCount: number;
   edgeActions: EdgeActionStatus[];
 }

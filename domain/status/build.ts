@@ -4,7 +4,7 @@ import type { AutomationStatus, StatusCondition, TargetStatus } from "../automat
 import { dateOf } from "../clock.ts";
 import { formatTime, parseTime } from "../time.ts";
 import { application, readiness } from "./conditions.ts";
-import { type Facts, type Finding, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
+import { type ConditionValue, type Facts, failuresOf, isCaughtUp, timeOf } from "./facts.ts";
 import { mergePatch, withoutEmpty } from "./merge-patch.ts";
 import { outboxOf, transitionAfter, unpublishedFlips } from "./outbox.ts";
 import type { TargetFacts } from "./target-facts.ts";
@@ -60,13 +60,13 @@ export const conditionOf = (status: AutomationStatus, type: "Ready" | "Applied")
 
 export function condition(
   type: "Ready" | "Applied",
-  finding: Finding,
+  value: ConditionValue,
   { status, generation }: { status: AutomationStatus; generation: number },
   date: number,
 ): StatusCondition {
   const before = conditionOf(status, type);
-  const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : formatTime(date);
-  return { type, ...finding, observedGeneration: generation, lastTransitionTime };
+  const lastTransitionTime = before?.status === value.status ? before.lastTransitionTime : formatTime(date);
+  return { type, ...value, observedGeneration: generation, lastTransitionTime };
 }
 
 function conditionsOf(facts: Facts): StatusCondition[] {

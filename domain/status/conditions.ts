@@ -8,10 +8,10 @@ import { NO_STAGE } from "../state/stages.ts";
 import { describeTemplateFaults, templateFaults } from "../templates/faults.ts";
 import { formatDuration } from "../time.ts";
 import {
+  type ConditionValue,
   type Facts,
-  type Finding,
   failuresOf,
-  firstFinding,
+  firstThatApplies,
   isCaughtUp,
   joinSome,
   type Row,
@@ -35,11 +35,11 @@ const READY: Row[] = [
   ["ObservationStale", "False", stale],
 ];
 
-export function readiness(facts: Facts): Finding {
+export function readiness(facts: Facts): ConditionValue {
   const { missing } = facts.verdict;
   const unheard = missing.length > 0 ? `; until needs ${missing.join(", ")}, which nothing reports yet` : "";
   const message = `evaluated against the current state${unheard}`;
-  return firstFinding(READY, facts) ?? { status: "True", reason: "Reconciled", message };
+  return firstThatApplies(READY, facts) ?? { status: "True", reason: "Reconciled", message };
 }
 
 function failed(facts: Facts) {
@@ -186,11 +186,11 @@ const APPLIED: Row[] = [
   ],
 ];
 
-export function application(facts: Facts): Finding {
+export function application(facts: Facts): ConditionValue {
   const message = facts.verdict.matching
     ? "its targets are as it asks"
     : "it holds nothing, and is not outvoted";
-  return firstFinding(APPLIED, facts) ?? { status: "True", reason: "InEffect", message };
+  return firstThatApplies(APPLIED, facts) ?? { status: "True", reason: "InEffect", message };
 }
 
 function waitingForStage({ verdict: { stage, matching } }: Facts) {

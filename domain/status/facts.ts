@@ -51,7 +51,7 @@ const LISTED = 10;
 /** A message's list, cut short so that a thousand targets do not make a status of a megabyte. */
 export const joinSome = (items: readonly string[]): string => listSome(items, LISTED, "; ");
 
-export interface Finding {
+export interface ConditionValue {
   status: "True" | "False" | "Unknown";
   reason: string;
   message: string;
@@ -60,11 +60,11 @@ export interface Finding {
 /** One row of a condition's table. It applies if it has something to say. */
 export type Row = [
   reason: string,
-  status: Finding["status"],
+  status: ConditionValue["status"],
   message: (facts: Facts) => string | false | undefined,
 ];
 
-export function firstFinding(rows: readonly Row[], facts: Facts): Finding | undefined {
+export function firstThatApplies(rows: readonly Row[], facts: Facts): ConditionValue | undefined {
   for (const [reason, status, explain] of rows) {
     const message = explain(facts);
     if (message) return { status, reason, message };

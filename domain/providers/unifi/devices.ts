@@ -3,8 +3,8 @@ import { type UpsLimits, upsLevels } from "../ups-levels.ts";
 import {
   amountOf,
   type Fields,
-  type Findings,
   fieldsOf,
+  type KeysRead,
   namedKeys,
   numberOf,
   recordsOf,
@@ -20,7 +20,7 @@ const PRESENCE = new Map<unknown, string>([
 ]);
 
 /** The keys that sum up all adopted devices. */
-export function readFleet(adopted: Fields[], { highCelsius, maxPoePercent }: Thresholds): Findings {
+export function readFleet(adopted: Fields[], { highCelsius, maxPoePercent }: Thresholds): KeysRead {
   /** `bad` if any device has the trouble, `good` if none does, and withheld if none can tell. */
   const worst = (hasTrouble: (device: Fields) => boolean | undefined, bad: string, good: string) => {
     const answers = adopted.map(hasTrouble);
@@ -37,7 +37,7 @@ export function readFleet(adopted: Fields[], { highCelsius, maxPoePercent }: Thr
   };
 }
 
-export function readEachDevice(adopted: Fields[]): Findings {
+export function readEachDevice(adopted: Fields[]): KeysRead {
   const named = adopted.filter(({ name }) => slugOf(name) !== "");
   return namedKeys(
     named.map(({ name, state }) => [`device.${slugOf(name)}`, PRESENCE.get(state)]),
@@ -82,7 +82,7 @@ const POWER = new Map<unknown, string>([
 ]);
 
 /** `ups` and its three gauges. A UPS calls itself a switch, so it is known by its battery table. */
-export function readUps(devices: Fields[], limits: UpsLimits): Findings {
+export function readUps(devices: Fields[], limits: UpsLimits): KeysRead {
   const table = devices.map((device) => device.vbms_table).find(isRecord);
   if (!table) return { state: {} };
 
@@ -107,7 +107,7 @@ const RELAY = new Map<unknown, string>([
 ]);
 
 /** `outlet.<name or index>`, of the first device that has outlets. Gateways send an empty table. */
-export function readOutlets(adopted: Fields[]): Findings {
+export function readOutlets(adopted: Fields[]): KeysRead {
   const table =
     adopted.map((device) => recordsOf(device.outlet_table)).find(({ length }) => length > 0) ?? [];
   const identified = table.filter((outlet) => labelOf(outlet) !== "");
@@ -123,7 +123,7 @@ function labelOf({ name, index }: Fields): string {
 }
 
 /** `data.usage`: how much of its plan the cellular modem's active SIM has spent. */
-export function readDataUsage(devices: Fields[]): Findings {
+export function readDataUsage(devices: Fields[]): KeysRead {
   const modem = devices.map((device) => device.mbb).find(isRecord);
   const [sim, ...others] = recordsOf(modem?.sim).filter(({ active }) => active === true);
   if (others.length > 0) return { state: {}, disagreements: ["sim-multiple-active"] };

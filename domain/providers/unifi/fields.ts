@@ -40,7 +40,7 @@ export type Disagreement =
   | "sim-multiple-active";
 
 /** What one part of a console's answer tells. A key that is undefined is withheld. */
-export interface Findings {
+export interface KeysRead {
   state: Record<string, string | undefined>;
   disagreements?: Disagreement[];
 }
@@ -49,7 +49,7 @@ export interface Findings {
 export function namedKeys(
   entries: [key: string, value: string | undefined][],
   shared: Disagreement,
-): Findings {
+): KeysRead {
   const state = new Map<string, string | undefined>();
   for (const [key, value] of entries) state.set(key, state.has(key) ? undefined : value);
   return { state: Object.fromEntries(state), disagreements: state.size < entries.length ? [shared] : [] };

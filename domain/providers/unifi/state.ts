@@ -1,5 +1,5 @@
 import { readDataUsage, readEachDevice, readFleet, readOutlets, readUps } from "./devices.ts";
-import { amountOf, type Disagreement, type Fields, type Findings, recordsOf, textOf } from "./fields.ts";
+import { amountOf, type Disagreement, type Fields, type KeysRead, recordsOf, textOf } from "./fields.ts";
 import type { MappingOptions } from "./options.ts";
 import { readWan } from "./wan.ts";
 
@@ -23,7 +23,7 @@ export function readUnifiState(
   const adopted = devices.filter((device) => device.adopted === true);
   const subsystem = (name: string) => recordsOf(answers.health).find((part) => part.subsystem === name) ?? {};
 
-  const findings = [
+  const parts = [
     readWan(devices, answers.health === undefined ? undefined : subsystem("wan"), thresholds),
     readInternet(subsystem("www")),
     readWifi(subsystem("wlan")),
@@ -35,10 +35,10 @@ export function readUnifiState(
   ];
 
   const state: Record<string, string> = {};
-  for (const [key, value] of findings.flatMap((found) => Object.entries(found.state))) {
+  for (const [key, value] of parts.flatMap((found) => Object.entries(found.state))) {
     if (value !== undefined) state[key] = value;
   }
-  return { state, disagreements: findings.flatMap((found) => found.disagreements ?? []) };
+  return { state, disagreements: parts.flatMap((found) => found.disagreements ?? []) };
 }
 
 const INTERNET = new Map<unknown, string>([
@@ -47,10 +47,10 @@ const INTERNET = new Map<unknown, string>([
   ["error", "down"],
 ]);
 
-export const readInternet = (www: Fields): Findings => ({ state: { internet: INTERNET.get(www.status) } });
+export const readInternet = (www: Fields): KeysRead => ({ state: { internet: INTERNET.get(www.status) } });
 
 /** From the counts of access points: the subsystem's own status does not say what it means. */
-export function readWifi(wlan: Fields): Findings {
+export function readWifi(wlan: Fields): KeysRead {
   const adopted = amountOf(wlan.num_adopted);
   const disconnected = amountOf(wlan.num_disconnected);
   if (!adopted || disconnected === undefined) return { state: {} };

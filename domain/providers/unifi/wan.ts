@@ -1,5 +1,5 @@
 import { isRecord } from "../../parsed.ts";
-import type { Disagreement, Findings } from "./fields.ts";
+import type { Disagreement, KeysRead } from "./fields.ts";
 import { amountOf, type Fields, fieldsOf, recordsOf, slugOf, textOf } from "./fields.ts";
 import type { Thresholds } from "./options.ts";
 
@@ -16,7 +16,7 @@ interface Uplink {
 }
 
 /** `wan`, `wan.quality` and `isp`. `health` is undefined when it could not be fetched. */
-export function readWan(devices: Fields[], health: Fields | undefined, thresholds: Thresholds): Findings {
+export function readWan(devices: Fields[], health: Fields | undefined, thresholds: Thresholds): KeysRead {
   const gateway = devices.find((device) => linksOf(device).length > 0);
   if (!gateway) return { state: {} };
 
@@ -94,7 +94,7 @@ function figureOf(statistics: Fields, field: string): number | undefined {
 }
 
 /** A failover changes the link and the carrier together, so one without the other is worth a look. */
-export function loneMoves(previous: Findings["state"], current: Findings["state"]): Disagreement[] {
+export function loneMoves(previous: KeysRead["state"], current: KeysRead["state"]): Disagreement[] {
   const values = [previous.wan, current.wan, previous.isp, current.isp];
   if (values.some((value) => value === undefined || value === "unknown")) return [];
   const wanMoved = previous.wan !== current.wan;
