@@ -49,7 +49,8 @@ export function nextVerdict(spec: VerdictSpec, previous: Verdict, circumstances:
   const stage = stageAfter(spec, previous, matching ?? false, now);
   const drill = drillAfter(start, tests, drillEnded);
   const moved = edited || matching !== previous.matching || tests.signature !== previous.signature;
-  const ended = !matching && (flipped || presumeMatching);
+  // The wait of a presumed match may have begun on an old report, so its end says nothing about a newer claim.
+  const ended = !matching && flipped && !(previous.presumed && previous.trend);
   // An end that Redis replays from an older file says nothing about a claim made since.
   const causedAt = previous.trend?.since ?? report?.acceptedAt ?? now;
   const endedAt = causedAt < lossAt ? causedAt : now;

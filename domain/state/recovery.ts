@@ -37,6 +37,7 @@ export function verdictFromStatus(spec: VerdictSpec, status: AutomationStatus, r
   const { now, calendar = UNSTEPPED } = recovery;
   const since = (date: number) => waitingSince(date, now, calendar);
   const flippedAt = parseTime(status.lastTransition?.time);
+  const afterFlip = flippedAt === undefined ? undefined : trustedFrom(flippedAt, recovery);
   // A flip that is dated ahead shows that the time of day has been set back, which must not stretch a drill.
   const setBackBy = Math.max(0, (flippedAt ?? 0) - dateOf(now, calendar));
   const wait = pending?.matching ? spec.forMs : spec.clearForMs;
@@ -69,17 +70,17 @@ export function verdictFromStatus(spec: VerdictSpec, status: AutomationStatus, r
       matchingBefore: drill.matchingBefore,
     },
     doubt:
-      flippedAt === undefined
+      afterFlip === undefined
         ? undefined
-        : { labels, before: trustedFrom(flippedAt, recovery), agreed: presumed ? undefined : known },
-    // A staged release that is under way explains the claims that are still to be let go.
-    endedAt: stage && !matching ? now : undefined,
+        : { labels, before: afterFlip, agreed: presumed ? undefined : known },
+    // A staged release that is under way explains the claims from before it began.
+    endedAt: stage && !matching ? (afterFlip ?? now) : undefined,
   };
 }
 
 /** Whether a claim made at this time could be one that Redis has forgotten. */
 export const cannotExplainClaim = (verdict: Verdict, trusted: number): boolean =>
-  verdict.inForce && !verdict.matching && (verdict.endedAt ?? -1) < trusted;
+  verdict.inForce && (!verdict.matching || verdict.presumed === true) && (verdict.endedAt ?? -1) < trusted;
 
 /** A target names this Automation and Redis does not know why: it matches until a newer report ends it. */
 export function withForgottenClaim(spec: VerdictSpec, verdict: Verdict, trusted: number, recovery: Recovery) {
@@ -97,8 +98,9 @@ export function withForgottenClaim(spec: VerdictSpec, verdict: Verdict, trusted:
     before: Math.max(trusted, verdict.doubt?.before ?? 0),
     agreed: Object.fromEntries(stillAgreed),
   };
-  const next = nextVerdict(spec, { ...verdict, doubt }, { state, now, presumeMatching: true });
-  return next.matching ? next : { ...next, endedAt: Math.max(now, trusted) };
+  const next = nextVerdict(spec, { ...verdict, doubt }, { state, now, presumeMatching: !verdict.matching });
+  // This answers for claims as old as this one only. Another target may show one that is newer than the report.
+  return { ...next, endedAt: trusted };
 }
 
 /** Whether the ledger has yet to hear of something that this Automation shows. */

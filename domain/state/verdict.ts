@@ -40,7 +40,7 @@ export interface Verdict {
   drill?: Drill;
   /** After a loss of data: keys whose readings from before this time are outdated, but for the `agreed` value. */
   doubt?: { labels: string[]; before: number; agreed?: Record<string, string> };
-  /** When its last match was knowingly ended. */
+  /** Claims made before this time are accounted for: by the end of its last match, or by weighing a forgotten one. */
   endedAt?: number;
   /** When to look again, with no report. */
   wakeAt?: number;
