@@ -9,7 +9,7 @@ import {
   startStack,
   when,
 } from "../../support/index.ts";
-import { barrier, outage, released, settled, watchReplicas } from "../../support/outage.ts";
+import { outage, released, settled, watchReplicas } from "../../support/outage.ts";
 import { watchState } from "../../support/watch-state.ts";
 
 /** A stack whose worker is stopped, so that reports pile up. */
@@ -116,7 +116,14 @@ test.concurrent("tables that junk has filled still take what an Automation names
   await watchState(stack, "late").settled();
   expect(await watchState(stack, "late").state()).toEqual({});
 
-  await barrier(stack);
+  // A key is named only once a worker has seen the Automation, so each report waits for a status.
+  const lab = outage(stack, "cache");
+  await stack.kube.create(deployment("cache", 3));
+  await lab.automate();
+  await settled(stack.kube, "cache", { matching: undefined });
+  await lab.begin();
+  await expect.poll(() => stack.kube.replicas("cache")).toBe(0);
+
   const spec = { when: when("site-0", { power: "out" }), actions: [scaleTo("web", 0)] };
   await stack.kube.createAll(deployment("web", 3), automation("full", spec));
   await settled(stack.kube, "full", { matching: undefined });
