@@ -122,7 +122,10 @@ test.concurrent("tables that junk has filled still take what an Automation names
   await lab.automate();
   await settled(stack.kube, "cache", { matching: undefined });
   await lab.begin();
-  await expect.poll(() => stack.kube.replicas("cache")).toBe(0);
+  await settled(stack.kube, "cache", { matching: true });
+  expect(await stack.kube.replicas("cache")).toBe(0);
+  await lab.end();
+  await settled(stack.kube, "cache", { matching: false });
 
   const spec = { when: when("site-0", { power: "out" }), actions: [scaleTo("web", 0)] };
   await stack.kube.createAll(deployment("web", 3), automation("full", spec));
