@@ -16,8 +16,15 @@ const exitWith = (status: number) => {
   process.exitCode = status;
 };
 
+/** For a command that follows REACTOR_KINDS, REACTOR_KINDS_FILE and REACTOR_KEEPERS. */
+const withKinds = (command: Command) =>
+  command.hook("preAction", async () => {
+    const { useKinds } = await import("../domain/holds/kinds/registry.ts");
+    useKinds(await (await import("../infra/settings/kinds.ts")).readKindSettings());
+  });
+
 const withWorkerFlags = (command: Command) =>
-  command
+  withKinds(command)
     .option("--detect-hpa", "leave a workload to the HorizontalPodAutoscaler that drives it")
     .option("--dry-run", "decide and report, but write no target and send nothing");
 
@@ -40,13 +47,11 @@ program
   .option("--once", "check the result and exit")
   .action(async (flags) => exitWith(await (await import("./commands/demo.ts")).demo(flags)));
 
-program
-  .command("crds")
+withKinds(program.command("crds"))
   .description("Print the CustomResourceDefinitions")
   .action(async () => (await import("./commands/crds.ts")).crds());
 
-program
-  .command("validate")
+withKinds(program.command("validate"))
   .description("Check manifests offline")
   .argument("<files...>", "files, folders, or - for standard input")
   .option("--strict", "also fail on warnings")
@@ -55,6 +60,14 @@ program
   );
 
 const output = () => new Option("-o, --output <format>").choices(["table", "json"]).default("table");
+
+withKinds(program.command("survey"))
+  .description("Show what runs in a cluster, what can be held, and the chart values for that; writes nothing")
+  .option("-n, --namespace <name>", "only this namespace")
+  .option("-l, --selector <selector>", "only what has these labels, such as tier=optional")
+  .option("--automation", "print a first Automation for it, in dry run")
+  .addOption(output())
+  .action(async (flags) => (await import("./commands/survey.ts")).survey(flags));
 
 program
   .command("status")
@@ -102,14 +115,12 @@ program
   .argument("[ref]", "only this one, such as Deployment/media/jellyfin")
   .action(async (ref) => (await import("./commands/retry.ts")).retry(ref));
 
-program
-  .command("release")
+withKinds(program.command("release"))
   .description("Give back every held target and remove the finalizers, as before an uninstall")
   .option("--dry-run", "say what would be released, and write nothing")
   .action(async (flags) => (await import("./commands/release.ts")).release(flags));
 
-program
-  .command("doctor")
+withKinds(program.command("doctor"))
   .description("Check Redis, the CRDs, permissions and each provider")
   .action(async () => exitWith(await (await import("./commands/doctor.ts")).doctor()));
 

@@ -95,6 +95,24 @@ export function sharing<T>(): (key: string, work: () => Promise<T>) => Promise<T
   };
 }
 
+/** Runs the work of one key in turn. Those who ask during a run share the next, which so sees what each has done. */
+export function oneAtATime(work: (key: string) => Promise<void>): (key: string) => Promise<void> {
+  const running = new Map<string, Promise<void>>();
+  const shareNext = sharing<{ done: Promise<void> }>();
+  const start = (key: string) => {
+    const done = work(key).finally(() => running.delete(key));
+    running.set(key, done);
+    return { done };
+  };
+  return async (key) => {
+    const next = shareNext(key, async () => {
+      await running.get(key)?.catch(() => {});
+      return start(key);
+    });
+    return (await next).done;
+  };
+}
+
 /**
  * Runs `work` with a signal that aborts after `ms`, or with `parent`.
  * Not `AbortSignal.any`: on Node 20 it lets a timeout signal be collected before it fires.

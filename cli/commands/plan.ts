@@ -1,5 +1,4 @@
-import { kindOf } from "../../domain/holds/kinds/ref.ts";
-import { describeCells, describeFindings } from "../../domain/operator/findings.ts";
+import { describeCells, describeFindings, describeLevelOf } from "../../domain/operator/findings.ts";
 import type { Plan, PlannedAction, PlannedAutomation, PlannedTarget } from "../../domain/operator/plan.ts";
 import { DRY_RUN_NOTICE } from "../../domain/operator/wording.ts";
 import { overrideName } from "../../domain/state/state-view.ts";
@@ -66,7 +65,6 @@ const CHANGES = { hold: "be held", release: "be released", none: "not change" };
 
 function targetRow(target: PlannedTarget): Row {
   const { ref, change, afterSeconds, stage, heldBy, previews, error } = target;
-  const { describe } = kindOf(ref);
   const when = [describeDelay(afterSeconds), stage !== undefined && `stage ${stage}`].filter(Boolean);
   return {
     cells: [
@@ -81,16 +79,16 @@ function targetRow(target: PlannedTarget): Row {
       ...describeFindings(target),
       ...previews.map(
         ({ id, wants }) =>
-          `${id} would ask for ${wants === undefined ? "a resize" : describe(wants)}, but is not in force`,
+          `${id} would ask for ${wants === undefined ? "a resize" : describeLevelOf(target, wants)}, but is not in force`,
       ),
     ],
   };
 }
 
 function describeChange(target: PlannedTarget): string {
-  const { ref, resize, change, from, to } = target;
+  const { resize, change, from, to } = target;
   if (resize) return change === "release" ? "the resize ends" : describeCells(target);
-  const { describe } = kindOf(ref);
+  const describe = (level: number) => describeLevelOf(target, level);
   if (from === undefined || to === undefined) return "";
   return from === to ? describe(to) : `${describe(from)} → ${describe(to)}`;
 }

@@ -83,7 +83,7 @@ function targetRow(target: TargetView, now: string): Row {
     cells: [
       ref,
       state,
-      words.describeLevel(target),
+      words.describeHeldLevel(target),
       words.describeBaseline(target),
       listSome(heldBy),
       claimedAt ? words.ago(claimedAt, now) : "",

@@ -1,5 +1,5 @@
 import { type Automation, isReadable } from "../../domain/automation/automation.ts";
-import { mayAct } from "../../domain/automation/hold-actions.ts";
+import { holdActionsOf, mayAct } from "../../domain/automation/hold-actions.ts";
 import { allActionsOf } from "../../domain/automation/spec.ts";
 import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { count } from "../../domain/wording.ts";
@@ -10,6 +10,8 @@ export function checkAutomations(automations: Automation[], trustedNamespaces: s
   const faults = automations.flatMap((automation) => {
     const { id, namespace, fault } = automation;
     if (!isReadable(automation)) return fail(`${id} cannot be read`, fault?.message);
+    const [kindFault] = holdActionsOf(automation).faults;
+    if (kindFault) return fail(`${id} has an action that fails`, `${kindFault}.`);
     if (allActionsOf(automation.spec).every((action) => mayAct(action, namespace, trustedNamespaces)))
       return [];
     return fail(

@@ -1,6 +1,6 @@
 import { isReadable, readAutomation } from "../../domain/automation/automation.ts";
-import { allActionsOf } from "../../domain/automation/spec.ts";
-import { findKind } from "../../domain/holds/kinds/catalogue.ts";
+import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
+import { kindNamed } from "../../domain/holds/kinds/registry.ts";
 import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
@@ -29,14 +29,13 @@ export async function checkCluster(settings: WorkerSettings, sends: boolean): Pr
       (objects) => objects.map((object) => readAutomation(object)),
       (error) => (hasStatus(error, 403, 404) ? undefined : Promise.reject(error)),
     );
-    const kinds = (automations ?? [])
-      .flatMap(({ spec }) => allActionsOf(spec))
-      .flatMap(({ target }) => findKind(target?.kind ?? "") ?? []);
+    const readable = (automations ?? []).filter(isReadable);
+    const kinds = readable.flatMap((automation) => holdActionsOf(automation).kinds).map(kindNamed);
     findings.push(...(await checkPermissions(kube, settings, { kinds, secrets: sends })));
     if (!automations) return findings;
 
     findings.push(...checkAutomations(automations, settings.trustedNamespaces));
-    findings.push(...(await checkTargets(kube, automations.filter(isReadable), settings)));
+    findings.push(...(await checkTargets(kube, readable, settings)));
   } catch (error) {
     const fix = "Check that the cluster is up, and that KUBECONFIG names it with credentials that work.";
     findings.push(fail(messageOf(error), error instanceof UsageError ? undefined : fix));

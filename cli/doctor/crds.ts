@@ -1,3 +1,5 @@
+import { kindLists } from "../../domain/automation/action-kinds.ts";
+import { valueAt } from "../../domain/holds/kinds/fields.ts";
 import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
 import {
   customResourceDefinition,
@@ -13,6 +15,8 @@ import { hasStatus } from "../../infra/kubernetes/errors.ts";
 const { ok, fail } = findingsAbout("CRDs");
 const FIX =
   "Run `reactor crds | kubectl apply --server-side -f -`, or upgrade the chart with crds.install=true.";
+
+const TARGET_KINDS = "/properties/spec/properties/actions/items/properties/target/properties/kind/enum";
 
 type Discovery = { resources: { kind: string }[] };
 type OpenApi = { components: { schemas: Record<string, StructuralSchema> } };
@@ -32,8 +36,15 @@ export async function checkCrds(kube: KubeClient, guards: boolean): Promise<Find
     if (!served.some((entry) => entry.kind === kind)) return fail(`${kind} is not installed`, FIX);
     const published = schemas.find(([name]) => name.endsWith(`.${kind}`))?.[1];
     const lacking = published ? missingFields(schemaOf(resource), published) : [];
-    if (lacking.length === 0) return [];
-    return fail(`${kind} is out of date, so the API server drops ${listSome(lacking)}`, FIX);
+    if (lacking.length > 0)
+      return fail(`${kind} is out of date, so the API server drops ${listSome(lacking)}`, FIX);
+    const accepted = valueAt(published, TARGET_KINDS);
+    const refused = Array.isArray(accepted)
+      ? kindLists().names.filter((name) => !accepted.includes(name))
+      : [];
+    return refused.length > 0
+      ? fail(`${kind} refuses the enabled ${listSome(refused)} as a target`, FIX)
+      : [];
   });
   return faults.length > 0 ? faults : [ok(`${listSome(needed.map(({ kind }) => kind))} installed`)];
 }

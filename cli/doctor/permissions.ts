@@ -1,6 +1,14 @@
-import type { TargetKind } from "../../domain/holds/kinds/catalogue.ts";
+import { CATALOGUE } from "../../domain/holds/kinds/catalogue.ts";
+import { resourceOf, type TargetKind } from "../../domain/holds/kinds/kind.ts";
+import { enabledKeepers, nameableKinds } from "../../domain/holds/kinds/registry.ts";
 import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
-import { NEEDS, partsOf, type Rule } from "../../domain/operator/permissions.ts";
+import {
+  NEEDS,
+  partsOf,
+  type Rule,
+  rulesToHold,
+  rulesToHoldBack,
+} from "../../domain/operator/permissions.ts";
 import { listSome } from "../../domain/wording.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import type { WorkerSettings } from "../../infra/settings/settings.ts";
@@ -45,6 +53,23 @@ export async function checkPermissions(kube: KubeClient, settings: WorkerSetting
     if (value && !need.values.some((each) => values[each])) continue;
     const denied = (await Promise.all(need.rules.map(deniedOf))).flat();
     if (denied.length > 0) faults.push(fail(`${need.purpose} needs ${listSome(denied)}`, fixFor(value)));
+  }
+  const further = [
+    ...nameableKinds().flatMap((kind) =>
+      kind.isBuiltIn
+        ? []
+        : {
+            name: resourceOf(kind),
+            value: CATALOGUE.includes(kind.entry) ? "kinds.enabled" : "kinds.custom",
+            rules: rulesToHold(kind),
+          },
+    ),
+    ...enabledKeepers().map((name) => ({ name, value: "keepers", rules: rulesToHoldBack(name) })),
+  ];
+  for (const { name, value, rules } of further) {
+    const denied = (await Promise.all(rules.map(deniedOf))).flat();
+    if (denied.length > 0)
+      faults.push(fail(`${name} needs ${listSome(denied)}`, `Add it to ${value} in the chart.`));
   }
   const scope = settings.watchNamespace ? `in ${settings.watchNamespace}` : "in every namespace";
   return faults.length > 0 ? faults : [ok(`all that is needed, ${scope}`)];

@@ -1,8 +1,11 @@
 import { once } from "node:events";
 import { type Finding, findingsAbout } from "../../domain/operator/doctor.ts";
+import { outOfReachMessage } from "../../domain/status/target-facts.ts";
 import { type Log, messageOf } from "../../infra/log.ts";
 import { connectRedis } from "../../infra/redis/connection.ts";
+import { Outcomes } from "../../infra/redis/outcomes.ts";
 import type { RedisSettings } from "../../infra/settings/redis.ts";
+import { LEVEL_FORMAT } from "../../workers/holds/drivers/level/driver.ts";
 
 const { ok, warn, fail } = findingsAbout("Redis");
 const DEADLINE_MS = 10_000;
@@ -15,7 +18,9 @@ export async function checkRedis(settings: RedisSettings | undefined, log: Log):
     await once(redis, "ready", { signal });
     // INFO, because hosted servers tend to forbid CONFIG.
     const lines = (await redis.info()).split("\r\n");
-    return judge(Object.fromEntries(lines.map((line) => line.split(":"))));
+    const findings = judge(Object.fromEntries(lines.map((line) => line.split(":"))));
+    const outOfReach = await new Outcomes(redis, log, LEVEL_FORMAT).outOfReach();
+    return [...findings, ...[...outOfReach.keys()].map((ref) => fail(`${ref}: ${outOfReachMessage(ref)}`))];
   } catch (error) {
     const cause = signal.aborted ? "it does not answer" : messageOf(error);
     const fix = /NOAUTH|WRONGPASS/.test(cause)

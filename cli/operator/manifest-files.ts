@@ -40,7 +40,7 @@ export async function readAutomations(paths: readonly string[]) {
         `Cannot read ${path} (${error.code ?? messageOf(error)}); give -f a file, a folder, or - for standard input.`,
       );
     });
-    for (const { severity, line, field, message } of validateManifests(text).faults) {
+    for (const { severity, line, field, message } of validateManifests(text, { anyKind: true }).faults) {
       const fault = `${path}:${line}: ${field ? `${field}: ` : ""}${message}`;
       if (severity === "error") throw new UsageError(`${fault} (\`reactor validate\` lists every fault)`);
       warnings.push(fault);

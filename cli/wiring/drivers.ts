@@ -9,6 +9,7 @@ import type { Services } from "../../infra/services.ts";
 import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import type { RunningDriver } from "../../workers/holds/driver.ts";
 import { LEVEL_FORMAT, LevelDriver } from "../../workers/holds/drivers/level/driver.ts";
+import { Keepers } from "../../workers/holds/drivers/level/keepers.ts";
 import { levelWatch } from "../../workers/holds/drivers/level/watch.ts";
 
 type Parts = Services & { settings: WorkerSettings };
@@ -40,10 +41,19 @@ async function createLevel(parts: Parts, guardInputs: GuardInputs | undefined): 
     guardInputs &&
     (await import("../../workers/holds/drivers/level/guards.ts")).levelGuards(parts, guardInputs);
   const findAutoscalers = settings.detectHpa ? autoscalerFinder(kube) : undefined;
+  const outcomes = new Outcomes(redis, log, LEVEL_FORMAT);
+  const keepers = new Keepers({ ...parts, outcomes });
   const driver = new LevelDriver({
     ...parts,
-    outcomes: new Outcomes(redis, log, LEVEL_FORMAT),
-    watch: levelWatch({ ...parts, findAutoscalers, watchGuards: guards?.watch, dryRun: settings.dryRun }),
+    outcomes,
+    keepers,
+    watch: levelWatch({
+      ...parts,
+      keepers,
+      findAutoscalers,
+      watchGuards: guards?.watch,
+      dryRun: settings.dryRun,
+    }),
     guard: guards?.guard ?? guardsOff,
     findAutoscalers,
   });

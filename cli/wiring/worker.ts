@@ -1,4 +1,3 @@
-import { KINDS } from "../../domain/holds/kinds/catalogue.ts";
 import { workerRoutes } from "../../handlers/admin/worker-routes.ts";
 import { clusterServices } from "../../infra/actions/cluster.ts";
 import { createSenders } from "../../infra/actions/senders.ts";
@@ -21,6 +20,7 @@ import { Holds } from "../../workers/holds/holds.ts";
 import { startPasses } from "../../workers/holds/pass.ts";
 import { Reader } from "../../workers/holds/reader.ts";
 import { Resync } from "../../workers/holds/resync.ts";
+import { WatchedKinds } from "../../workers/holds/watched-kinds.ts";
 import { readPolled, startPolls } from "../../workers/polls/polls.ts";
 import { startReports } from "../../workers/state/reports.ts";
 import { startStages } from "../../workers/state/stages.ts";
@@ -42,8 +42,9 @@ export function configure(settingsReader: SettingsReader): StartRole {
 
   return async (host) => {
     const services = { ...connectServices(settings, host.redisSettings, host), settings };
-    const { kube, availability, automations, targets, queues, lossWatch, clock, log, metrics } = services;
-    const cachesSynced = Promise.all([clock.started, automations.synced, targets.watchOnly(KINDS)]);
+    const { kube, availability, queues, lossWatch, clock, log, metrics } = services;
+    const watchedKinds = new WatchedKinds({ ...services, watchNamespace });
+    const cachesSynced = Promise.all([clock.started, watchedKinds.start()]);
     const drivers = await createDrivers(services);
 
     const holdQueues = new Map(drivers.running.map(({ driver, queue }) => [driver.name, queue]));
@@ -52,7 +53,7 @@ export function configure(settingsReader: SettingsReader): StartRole {
     const reader = new Reader({ ...services, verdicts });
     const holds = new Holds(drivers.running, services);
     const gatherFacts = factGatherer({ ...services, holds });
-    const parts = { ...services, step, verdicts, reader, holds, gatherFacts, pollIntervals };
+    const parts = { ...services, step, verdicts, reader, holds, watchedKinds, gatherFacts, pollIntervals };
 
     /** Starts every processor, once the caches are full and every Automation has a verdict. Gives `close`. */
     async function start(): Promise<() => Promise<unknown>> {
@@ -63,6 +64,7 @@ export function configure(settingsReader: SettingsReader): StartRole {
       resync.startWatches();
       await parts.stateChanges.adoptWaiting().catch(tolerate("waiting reports were not put in their lanes"));
       await verdicts.resync().catch(tolerate("a resync failed"));
+      await holds.readOutOfReach().catch(tolerate("a resync failed"));
 
       const polls = startPolls(new WorkQueue(queues, "polls"), polled, metrics.registry, services);
       const unifi = createUnifiWriter(unifiSettings, log, services.redis);
@@ -79,6 +81,7 @@ export function configure(settingsReader: SettingsReader): StartRole {
 
       const resyncNow = repeating(resyncMs, host.signal, () => resync.run());
       const renew = () => holds.renewBudgets().catch(tolerate("budgets were not renewed"));
+      lossWatch.onLoss(() => watchedKinds.searchAgain());
       lossWatch.onLoss(resyncNow);
       // Statuses give the end of each wait as a date.
       clock.onStep(resyncNow);

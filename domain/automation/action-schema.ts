@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { BUILT_IN } from "../holds/kinds/catalogue.ts";
 import { celHas, celList, int32, type Rule, withRules } from "../resources/schema.ts";
 import { ACTION_TYPE_NAMES, ACTION_TYPES, isHoldAction, typesWhere } from "./action-types.ts";
 import * as blocks from "./edge-blocks.ts";
@@ -57,16 +58,23 @@ function blockRules(block: Field): Rule<Action>[] {
   return [required, onlyOn(block, types)];
 }
 
+const BUILT_IN_VERSIONS = [...new Set(BUILT_IN.map(({ apiVersion }) => apiVersion))];
+
 function typeRules(type: Action["type"]): Rule<Action>[] {
   const { kinds, levelField } = ACTION_TYPES[type];
-  if (!kinds) return [];
+  const rules = levelField ? [onlyOn(levelField, [type])] : [];
+  if (!kinds) return rules;
+  const isBuiltIn = `(!has(self.target.apiVersion) || self.target.apiVersion in ${celList(BUILT_IN_VERSIONS)})`;
   const rightKind: Rule<Action> = {
-    cel: `self.type != '${type}' || !has(self.target) || self.target.kind in ${celList(kinds)}`,
-    holds: (action) => action.type !== type || !action.target || kinds.includes(action.target.kind),
+    cel: `self.type != '${type}' || !has(self.target) || self.target.kind in ${celList(kinds)} && ${isBuiltIn}`,
+    holds: ({ type: given, target }) =>
+      given !== type ||
+      !target ||
+      (kinds.includes(target.kind) && BUILT_IN_VERSIONS.includes(target.apiVersion ?? "v1")),
     message: `${type} needs a target of kind ${kinds.join(" or ")}`,
     field: "target",
   };
-  return levelField ? [rightKind, onlyOn(levelField, [type])] : [rightKind];
+  return [rightKind, ...rules];
 }
 
 const levelTypes = typesWhere(({ driver }) => driver !== undefined);

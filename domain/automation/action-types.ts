@@ -10,6 +10,9 @@ export interface ActionTraits {
   requires: readonly string[];
   /** The optional field that states its level. */
   levelField?: "replicas" | "suspended" | "cordoned";
+  /** The level that it always asks for. */
+  level?: number;
+  /** Those of the built-in kinds that it takes. Without this, it takes any kind that can have its level. */
   kinds?: readonly string[];
   /** It acts with the credentials of the install, so only a trusted namespace may use it. */
   needsTrust?: boolean;
@@ -17,7 +20,7 @@ export interface ActionTraits {
 
 const WORKLOADS = ["Deployment", "StatefulSet"] as const;
 
-const level = (levelField: ActionTraits["levelField"], kinds: ActionTraits["kinds"]): ActionTraits => ({
+const level = (levelField: ActionTraits["levelField"], kinds?: ActionTraits["kinds"]): ActionTraits => ({
   driver: "level",
   requires: ["target"],
   levelField,
@@ -27,7 +30,8 @@ const edge = (block: string): ActionTraits => ({ requires: [block] });
 const onConsole = (block: string): ActionTraits => ({ ...edge(block), needsTrust: true });
 
 export const ACTION_TYPES = {
-  "kubernetes.scale": level("replicas", WORKLOADS),
+  "kubernetes.scale": level("replicas"),
+  "kubernetes.pause": { driver: "level", requires: ["target"], level: 0 } as ActionTraits,
   "kubernetes.cronjob.suspend": level("suspended", ["CronJob"]),
   "kubernetes.cordon": level("cordoned", ["Node"]),
   "kubernetes.resize": { driver: "resize", requires: ["target", "resize"], kinds: WORKLOADS } as ActionTraits,

@@ -1,5 +1,6 @@
-import { kindNamed } from "../holds/kinds/catalogue.ts";
 import { refOf, type TargetRef } from "../holds/kinds/ref.ts";
+import { resolveKinds } from "../holds/kinds/registry.ts";
+import { kindsOfAction } from "./action-kinds.ts";
 import type { Action } from "./action-schema.ts";
 import { ACTION_TYPES, type DriverName } from "./action-types.ts";
 import type { ReadableAutomation } from "./automation.ts";
@@ -11,6 +12,8 @@ import type { TargetSpec } from "./target-schema.ts";
 export interface HoldAction {
   action: Action;
   target: TargetSpec;
+  /** The kind's name in refs. `kind: "*"` gives an action for each kind that it stands for. */
+  kind: string;
   /** Its place in the spec. Where two name one target, the first counts. */
   order: number;
   onExit: boolean;
@@ -23,6 +26,10 @@ export interface HoldActions {
   named: ReadonlyMap<TargetRef, readonly HoldAction[]>;
   selecting: readonly HoldAction[];
   selectedKinds: readonly string[];
+  /** Every kind that it names or selects. */
+  kinds: readonly string[];
+  /** Why each action that this install cannot take is left out. */
+  faults: readonly string[];
   /** The stages of `actions`, rising. */
   stages: readonly number[];
 }
@@ -35,23 +42,44 @@ export function holdActionsOf({ spec, namespace }: ReadableAutomation): HoldActi
   const known = bySpec.get(spec);
   if (known) return known;
 
+  const faults = new Set<string>();
   const all = allActionsOf(spec).flatMap((action, order): HoldAction[] => {
     const { driver } = ACTION_TYPES[action.type];
     if (!driver || !action.target) return [];
     const onExit = order >= spec.actions.length;
     const stage = action.stage ?? 0;
-    return [{ action, target: action.target, order, onExit, driver, stage, level: levelAskedBy(action) }];
+    const common = {
+      action,
+      target: action.target,
+      order,
+      onExit,
+      driver,
+      stage,
+      level: levelAskedBy(action),
+    };
+    const kinds = kindsOfAction(action.type, action.target);
+    if (kinds.ok) return kinds.value.map(({ name }) => ({ ...common, kind: name }));
+    faults.add(`${action.type}: ${kinds.message}`);
+    return [];
   });
   const named = new Map<TargetRef, HoldAction[]>();
   const selecting: HoldAction[] = [];
   for (const action of all) {
-    const ref = namedRef(action.target, namespace);
+    const ref = namedRef({ ...action.target, kind: action.kind }, namespace);
     if (ref) named.set(ref, [...(named.get(ref) ?? []), action]);
     else selecting.push(action);
   }
-  const selectedKinds = [...new Set(selecting.map(({ target }) => target.kind))];
+  const selectedKinds = [...new Set(selecting.map(({ kind }) => kind))];
+  const kinds = [...new Set(all.map(({ kind }) => kind))];
   const stages = new Set(all.filter(({ onExit }) => !onExit).map(({ stage }) => stage));
-  const actions = { named, selecting, selectedKinds, stages: [...stages].sort((a, b) => a - b) };
+  const actions = {
+    named,
+    selecting,
+    selectedKinds,
+    kinds,
+    faults: [...faults],
+    stages: [...stages].sort((a, b) => a - b),
+  };
   bySpec.set(spec, actions);
   return actions;
 }
@@ -60,8 +88,8 @@ export const usesDriver = ({ spec }: ReadableAutomation, driver: DriverName): bo
   allActionsOf(spec).some(({ type }) => ACTION_TYPES[type].driver === driver);
 
 export function holdsTargets(automation: ReadableAutomation): boolean {
-  const { named, selecting } = holdActionsOf(automation);
-  return named.size > 0 || selecting.length > 0;
+  const { kinds, faults } = holdActionsOf(automation);
+  return kinds.length > 0 || faults.length > 0;
 }
 
 /** The one target that a block names, unless it selects. */
@@ -71,20 +99,22 @@ export function namedRef(target: TargetSpec, ownNamespace: string): TargetRef | 
 }
 
 function levelAskedBy(action: Action): number | undefined {
-  const { levelField } = ACTION_TYPES[action.type];
-  if (levelField === undefined) return undefined;
+  const { levelField, level } = ACTION_TYPES[action.type];
+  if (levelField === undefined) return level;
   if (levelField === "replicas") return action.replicas;
   return (action[levelField] ?? true) ? 0 : 1;
 }
 
-const isTrusted = (namespace: string, trustedNamespaces: readonly string[]): boolean =>
+export const isTrusted = (namespace: string, trustedNamespaces: readonly string[]): boolean =>
   trustedNamespaces.includes("*") || trustedNamespaces.includes(namespace);
 
 /** Whether an action reaches beyond its Automation's namespace, which only a trusted one may. */
 function needsTrust({ type, target }: Action, ownNamespace: string): boolean {
   if (!target) return ACTION_TYPES[type].needsTrust === true;
   const elsewhere = (target.namespace || ownNamespace) !== ownNamespace;
-  return elsewhere || !kindNamed(target.kind).namespaced || target.namespaceSelector !== undefined;
+  if (elsewhere || target.namespaceSelector) return true;
+  const kinds = resolveKinds(target);
+  return kinds.ok && kinds.value.some(({ namespaced }) => !namespaced);
 }
 
 /** Whether an Automation in this namespace is allowed this action. */

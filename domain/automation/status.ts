@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { KEEPER_NAMES } from "../holds/keepers/keepers.ts";
 import { int32, stringMap, time } from "../resources/schema.ts";
 
 export const edgeActionStatusSchema = z.object({
@@ -98,6 +99,13 @@ const preview = fold.extend({
   onExit: z.string().optional().describe("What the target would return to."),
 });
 
+const keeper = z.object({
+  keeper: z.enum(KEEPER_NAMES),
+  ref: z.string(),
+  held: z.boolean().describe("Whether it is held back now. An HPA need not be while its target is at 0."),
+  problem: z.string().optional().describe("Why it is not held back, or will not stay so."),
+});
+
 const targetStatus = z.object({
   ref: z.string(),
   ...fold.shape,
@@ -108,6 +116,10 @@ const targetStatus = z.object({
     .describe("Every reversal, when the Automations that name this target disagree."),
   managedBy: z.string().optional().describe("The HorizontalPodAutoscaler that Reactor leaves it to."),
   contestedBy: z.string().optional().describe("The field manager that keeps undoing the held level."),
+  keepers: z
+    .array(keeper)
+    .optional()
+    .describe("The controllers that would undo its level, and that are opted in."),
   resize: resizeStatus.optional().describe("On the entry of a `kubernetes.resize`."),
   failedChecks: z.array(failedCheck).optional().describe("The pre-checks that block this target."),
   appliedFilters: z.array(appliedFilter).optional().describe("The filters that changed what is applied."),
@@ -171,6 +183,7 @@ export const automationStatus = z.object({
 export type AutomationStatus = z.output<typeof automationStatus>;
 export type StatusCondition = z.output<typeof condition>;
 export type TargetStatus = z.output<typeof targetStatus>;
+export type KeeperStatus = z.output<typeof keeper>;
 export type Preview = z.output<typeof preview>;
 export type FailedCheck = z.output<typeof failedCheck>;
 export type AppliedFilter = z.output<typeof appliedFilter>;

@@ -1,13 +1,6 @@
 import { z } from "zod";
-import { KINDS } from "../holds/kinds/catalogue.ts";
-import {
-  atLeastOneOf,
-  celHas,
-  notBoth,
-  positiveQuantity,
-  stringMap,
-  withRules,
-} from "../resources/schema.ts";
+import { ANY_KIND } from "../holds/kinds/registry.ts";
+import { atLeastOneOf, notBoth, positiveQuantity, stringMap, withRules } from "../resources/schema.ts";
 
 const requirement = withRules(
   z.object({
@@ -33,7 +26,18 @@ export type LabelSelector = z.output<typeof labelSelector>;
 
 export const targetBlock = withRules(
   z.object({
-    kind: z.enum(KINDS.map(({ name }) => name)),
+    // The CRD takes only the enabled kinds. A worker takes any, so that one which was turned off fails by itself.
+    kind: z
+      .string()
+      .min(1)
+      .max(63)
+      .describe('A built-in or enabled kind; or, with a selector, `"*"` for all that can be found.'),
+    apiVersion: z
+      .string()
+      .min(1)
+      .max(320)
+      .optional()
+      .describe("Needed only when two enabled kinds share a name."),
     name: z.string().min(1).optional(),
     namespace: z.string().optional().describe("Default: the Automation's."),
     selector: labelSelector.optional().describe("Instead of `name`, for level actions. `{}` finds all."),
@@ -43,15 +47,12 @@ export const targetBlock = withRules(
     atLeastOneOf(["name", "selector"], "a target needs a name or a selector"),
     notBoth("name", "selector", "a target has a name or a selector, not both"),
     notBoth("namespace", "namespaceSelector", "a target has a namespace or a namespaceSelector, not both"),
-    ...KINDS.filter(({ namespaced }) => !namespaced).flatMap(({ name }) =>
-      (["namespace", "namespaceSelector"] as const).map((field) => ({
-        cel: `self.kind != '${name}' || !${celHas(field)}`,
-        holds: (target: { kind: string; namespace?: unknown; namespaceSelector?: unknown }) =>
-          target.kind !== name || target[field] === undefined,
-        message: `a ${name} is cluster-scoped, so it takes no ${field}`,
-        field,
-      })),
-    ),
+    {
+      cel: `self.kind != '${ANY_KIND}' || has(self.selector) && !has(self.apiVersion)`,
+      holds: ({ kind, selector, apiVersion }) => kind !== ANY_KIND || (selector !== undefined && !apiVersion),
+      message: `kind "${ANY_KIND}" needs a selector, and takes no apiVersion`,
+      field: "kind",
+    },
   ],
 );
 

@@ -5,7 +5,7 @@ import { type Findings, levelWhenBlocked } from "../guards/findings.ts";
 import { awaitsStage } from "../state/verdict.ts";
 import { type Claimant, levelActionOf } from "./claimant.ts";
 import type { Held } from "./hold.ts";
-import { carriesHold, isProtected, type Target, wouldLoseData } from "./kinds/target.ts";
+import { carriesHold, type Target, whyDataIsLost, whyProtected } from "./kinds/target.ts";
 
 /** What one Automation asks of one target. */
 export interface Claim {
@@ -23,8 +23,10 @@ export interface Claim {
   /** Whether that reversal counts when no claim is left. */
   offers: boolean;
   protected?: boolean;
-  /** Its claim is declined, because Kubernetes would delete volumes. */
+  /** Its claim is declined, because that level would destroy data. */
   losesData?: boolean;
+  /** The cause behind either of those. */
+  why?: string;
   failedChecks?: FailedCheck[];
   appliedFilters?: AppliedFilter[];
 }
@@ -37,8 +39,8 @@ export function claimOf(claimant: Claimant, target: Target | undefined, held?: {
   const cap = (level?: number) =>
     level && Math.min(level, action && onlyLowers(action) ? (baseline ?? level) : level);
   const asked = cap(levelAsked(claimant, target));
-  const mustStayUp = target !== undefined && isProtected(target);
-  const declined = asked === 0 && mustStayUp;
+  const mustStayUp = target && whyProtected(target);
+  const declined = asked === 0 && mustStayUp !== undefined;
   const reversal = reversalOf(claimant, baseline);
   const active = verdict.inForce && verdict.matching === true;
   return {
@@ -51,6 +53,7 @@ export function claimOf(claimant: Claimant, target: Target | undefined, held?: {
     reversal: reversal === 0 && mustStayUp ? "baseline" : reversal,
     offers: holder || !(active || automation.spec.dryRun),
     protected: declined || undefined,
+    why: declined ? mustStayUp : undefined,
   };
 }
 
@@ -98,9 +101,9 @@ export const reversalLevel = ({ reversal }: Claim, baseline: number | undefined)
   reversal === "baseline" ? baseline : reversal;
 
 /** Comes after the guards, which may lower a claim. A target that is already held stays where it is. */
-export function keepingVolumes(claim: Claim, target: Target, isHeld: boolean): Claim {
-  if (!wouldLoseData(target, claim.level)) return claim;
-  return { ...claim, level: isHeld ? target.level : undefined, losesData: true };
+export function keepingData(claim: Claim, target: Target, isHeld: boolean): Claim {
+  const why = whyDataIsLost(target, claim.level);
+  return why ? { ...claim, level: isHeld ? target.level : undefined, losesData: true, why } : claim;
 }
 
 /** It matches, but a guard or its volumes keep the target above the level that it wants. */

@@ -1,8 +1,10 @@
 import type { AutomationId } from "../automation/automation.ts";
+import { BASELINE_FIELDS } from "./annotations.ts";
+import { baselineLevel } from "./baseline.ts";
 import { reversalLevel } from "./claim.ts";
 import type { Decision } from "./fold.ts";
+import { describeLevel } from "./kinds/kind.ts";
 import { kindOf, type TargetRef } from "./kinds/ref.ts";
-import { DATA_LOSS_REASON } from "./kinds/target.ts";
 import type { EventNote, LevelOutcome, Notice } from "./outcome.ts";
 
 /** What a pass has done to a target's level so far, over all its tries. */
@@ -14,6 +16,10 @@ export interface LevelWrites {
   wroteAnnotations?: boolean;
   /** The annotation that an owner's apply has replaced. */
   formerBaseline?: string;
+  /** `baseline-fields` could not be read, and Redis's copy has replaced it. */
+  repairedBaseline?: boolean;
+  /** The object whose hold its annotations were a copy of. */
+  removedCopyOf?: TargetRef;
   /** Why a decision was not carried out. */
   withheld?: string;
   /** When a repair that had to wait may be made. */
@@ -23,13 +29,14 @@ export interface LevelWrites {
 export const autoscalerMessage = (ref: TargetRef, managedBy: string): string =>
   `${ref} is driven by ${managedBy}; Reactor declines it, because the two would undo each other's writes`;
 
-const keptFor = ({ keepsVolumes }: { keepsVolumes?: boolean }) =>
-  keepsVolumes ? ` (${DATA_LOSS_REASON})` : "";
+const keptFor = ({ whyLeft }: { whyLeft?: string }) => (whyLeft ? ` (${whyLeft})` : "");
+
+const describerOf = (ref: TargetRef) => (level: number) => describeLevel(kindOf(ref), level);
 
 /** One sentence for Bull Board, the log and the timeline. */
 export function explainPass(ref: TargetRef, outcome: LevelOutcome, writes: LevelWrites): string {
   const { decision, levelBefore, wroteLevel, wroteAnnotations, withheld } = writes;
-  const { describe } = kindOf(ref);
+  const describe = describerOf(ref);
   const was = wroteLevel && levelBefore !== undefined ? ` (was ${describe(levelBefore)})` : "";
   const note = withheld ? `; not written: ${withheld}` : "";
   const driven = outcome.managedBy ? `, because ${outcome.managedBy} drives it` : "";
@@ -45,8 +52,10 @@ export function explainPass(ref: TargetRef, outcome: LevelOutcome, writes: Level
       decision.level === undefined ? `as it is${keptFor(decision)}` : `to ${describe(decision.level)}${was}`;
     return `released ${to}${driven || ": no claim is left"}${note}`;
   }
+  if (writes.removedCopyOf) return `removed the annotations that were copied from ${writes.removedCopyOf}`;
   if (wroteAnnotations) return "removed the annotations of a claim that had already ended";
-  if (outcome.claims.some(({ losesData }) => losesData)) return `left alone: ${DATA_LOSS_REASON}`;
+  const declined = outcome.claims.find(({ losesData }) => losesData);
+  if (declined) return `left alone: ${declined.why}`;
   return `left alone${driven || ": nothing claims it"}`;
 }
 
@@ -78,7 +87,7 @@ export function noticesOf(
 }
 
 function eventOf(ref: TargetRef, { managedBy }: LevelOutcome, decision: Decision): EventNote | undefined {
-  const { describe } = kindOf(ref);
+  const describe = describerOf(ref);
   if (decision.kind === "leave") return undefined;
   if (decision.kind === "hold")
     return { type: "Normal", reason: "TargetHeld", message: `${ref} held at ${describe(decision.level)}` };
@@ -92,12 +101,15 @@ function eventOf(ref: TargetRef, { managedBy }: LevelOutcome, decision: Decision
 function changeOfBaseline(
   ref: TargetRef,
   { baseline }: LevelOutcome,
-  { formerBaseline }: LevelWrites,
+  { formerBaseline, repairedBaseline }: LevelWrites,
 ): EventNote | undefined {
+  if (repairedBaseline) {
+    const message = `${ref}: its annotation ${BASELINE_FIELDS} could not be read, and was put back from Redis`;
+    return { type: "Warning", reason: "BaselineUnreadable", message };
+  }
   if (formerBaseline === undefined || baseline === undefined) return undefined;
-  const { describe, parseBaseline } = kindOf(ref);
-  const former = parseBaseline(formerBaseline);
-  const instead = former === undefined ? "" : `, not ${describe(former)}`;
+  const [describe, former] = [describerOf(ref), baselineLevel(kindOf(ref), formerBaseline)];
+  const instead = former === undefined || former === baseline ? "" : `, not ${describe(former)}`;
   const message = `${ref} was applied anew while held, so it will return to ${describe(baseline)}${instead}`;
   return { type: "Normal", reason: "BaselineChanged", message };
 }

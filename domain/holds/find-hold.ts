@@ -1,7 +1,12 @@
 import type { Present } from "../clock.ts";
+import { isEqual } from "../status/merge-patch.ts";
 import { formatTime, parseTime } from "../time.ts";
-import { type Hold, type HoldRecord, hasEnded, nextClaimedAt, precedes } from "./hold.ts";
-import { CLAIMED_AT, claimedBy, type Target } from "./kinds/target.ts";
+import { CLAIMED_AT } from "./annotations.ts";
+import { type Baseline, baselineLevel, formatBaseline, parseBaseline } from "./baseline.ts";
+import { declaredInRecord, type Hold, type HoldRecord, hasEnded, nextClaimedAt, precedes } from "./hold.ts";
+import { type Fields, hasFields, type Pointer } from "./kinds/fields.ts";
+import { ownersAfterApply } from "./kinds/ownership.ts";
+import { claimedBy, type Target } from "./kinds/target.ts";
 
 export interface FoundHold extends Hold {
   /**
@@ -13,6 +18,8 @@ export interface FoundHold extends Hold {
   evidence: "record" | "backup" | "target" | "annotations";
   /** The baseline before its owner declared this one. */
   formerBaseline?: string;
+  /** The annotation cannot be read, so this is Redis's copy. */
+  isRepaired?: boolean;
 }
 
 /** The field manager of `kubectl rollout undo`. */
@@ -32,16 +39,25 @@ export function findHold(
 ): FoundHold | undefined {
   const hold = weighAnnotations(target, record, present, asked);
   if (!hold) return undefined;
-  const { parseBaseline, fieldValueOf } = target.kind;
-  const baseline = parseBaseline(hold.baseline) ?? Infinity;
-  const level = newlyDeclared(
+  const { kind } = target;
+  const baseline = parseBaseline(kind, hold.baseline);
+  const declared = newlyDeclared(
     target,
     hold.evidence === "record" ? record?.claim : undefined,
     asked,
     baseline,
   );
-  if (level === undefined || level === baseline) return hold;
-  return { ...hold, baseline: String(fieldValueOf(level)), formerBaseline: hold.baseline };
+  if (!baseline && !kind.pointers.every((pointer) => pointer in declared)) return hold;
+  // A field that the kind's entry has gained during the hold is still as its owner left it.
+  const fields = { ...target.fields, ...baseline?.fields, ...declared };
+  const isChanged = !baseline || !hasFields(baseline.fields, declared);
+  if (!isChanged && Object.keys(fields).length === Object.keys(baseline.fields).length) return hold;
+  const owners = ownersAfterApply(baseline?.owners ?? [], target.owners);
+  return {
+    ...hold,
+    baseline: formatBaseline(target, { ...baseline, fields, owners }),
+    formerBaseline: isChanged ? hold.baseline : undefined,
+  };
 }
 
 function weighAnnotations(
@@ -55,6 +71,7 @@ function weighAnnotations(
     baseline: open.baseline,
     claimedAt: open.claimedAt,
     claimants: open.claimants,
+    marks: open.marks,
     evidence: "record",
   };
   const { baselineAnnotation } = target.kind;
@@ -65,14 +82,19 @@ function weighAnnotations(
   const claimedAt =
     date === undefined ? (open?.claimedAt ?? nextClaimedAt(record, present)) : formatTime(date);
   const named = claimedBy(target);
-  const shown = { baseline, claimedAt, claimants: named.length > 0 ? named : (open?.claimants ?? []) };
+  const claimants = named.length > 0 ? named : (open?.claimants ?? []);
+  const shown = { baseline, claimedAt, claimants, marks: open?.marks };
   const isCopied = (name: string) => COPYING_MANAGERS.includes(target.foreignAnnotations[name] ?? "");
   if (claimedAt === record?.claim?.claimedAt) {
+    const isRepaired =
+      !target.kind.isBuiltIn && open && baseline !== open.baseline && !parseBaseline(target.kind, baseline);
     // A baseline that was corrected by hand counts. One from earlier in this claim does not.
+    const isOutdated = isRepaired || isCopied(baselineAnnotation);
     return {
       ...shown,
-      baseline: isCopied(baselineAnnotation) && open ? open.baseline : baseline,
+      baseline: isOutdated && open ? open.baseline : baseline,
       evidence: "record",
+      isRepaired,
     };
   }
 
@@ -100,27 +122,40 @@ function isAtHeldLevel(
   annotation: string,
   asked: readonly number[],
 ): boolean {
-  const baseline = kind.parseBaseline(annotation) ?? Infinity;
+  const baseline = baselineLevel(kind, annotation) ?? Infinity;
   if (level === baseline) return false;
   if (asked.length === 0) return annotatedWithLevel || level < baseline;
   return asked.includes(level) || (annotatedWithLevel && level < baseline);
 }
 
 /**
- * The level that the owner has declared since Reactor last wrote one. That write takes the field from all
- * its managers, so an apply that owns it now is newer. At the held level itself only the record can tell.
+ * The fields that the owner has declared since Reactor last wrote them. That write takes a field from all its
+ * managers, so an apply that owns it now is newer. At the held value itself only the record can tell.
  */
 function newlyDeclared(
-  { level, declared }: Target,
+  target: Target,
   claim: HoldRecord["claim"],
   asked: readonly number[],
-  baseline: number,
-): number | undefined {
+  baseline: Baseline | undefined,
+): Fields {
+  const { kind, fields, level, declared } = target;
+  const before = declaredInRecord(target, claim);
   const held = claim?.level ?? claim?.heldAt;
-  const mayBeHeld =
-    held === undefined ? asked.includes(level) || (declared.mayEcho && level < baseline) : held === level;
-  if (declared.ownsLevel && !mayBeHeld) return level;
-  if (!claim?.declared || declared.mayEcho) return undefined;
-  if (declared.ownsLevel && !claim.declared.ownsLevel) return level;
-  return declared.lastApplied === claim.declared.lastApplied ? undefined : declared.lastApplied;
+  const mayBeOurs = (held === undefined ? asked : [held]).map((each) =>
+    kind.fieldsAt(each, baseline?.fields ?? fields),
+  );
+  const mayBeEcho =
+    held === undefined && declared.mayEcho && level < (baseline ? kind.levelOf(baseline.fields) : Infinity);
+
+  function newValueAt(pointer: Pointer): unknown {
+    const isOwned = declared.owns.includes(pointer);
+    const mayBeHeld = mayBeEcho || mayBeOurs.some((ours) => isEqual(ours[pointer] ?? null, fields[pointer]));
+    if (isOwned && !mayBeHeld) return fields[pointer];
+    if (!before || declared.mayEcho) return undefined;
+    if (isOwned && !before.owns.includes(pointer)) return fields[pointer];
+    const applied = declared.applied?.[pointer];
+    return isEqual(applied, before.applied?.[pointer]) ? undefined : applied;
+  }
+  const values = kind.pointers.map((pointer) => [pointer, newValueAt(pointer)]);
+  return Object.fromEntries(values.filter(([, value]) => value !== undefined));
 }

@@ -1,21 +1,22 @@
 import type { AutomationId } from "../automation/automation.ts";
+import { parseBaseline, unreadableBaselineMessage } from "./baseline.ts";
 import { type Claim, reversalLevel } from "./claim.ts";
-import { type Held, type HoldRecord, wasTakenBack } from "./hold.ts";
-import { type Target, wouldLoseData } from "./kinds/target.ts";
+import { type Held, type Hold, type HoldRecord, wasTakenBack } from "./hold.ts";
+import { type Target, whyDataIsLost } from "./kinds/target.ts";
 
 /** What is to become of a target's level. */
 export type Decision =
   | { kind: "hold"; level: number; claimants: AutomationId[] }
   /** Without a level, the annotations go and the target stays as it is. */
-  | { kind: "release"; level?: number; keepsVolumes?: boolean }
+  | { kind: "release"; level?: number; whyLeft?: string }
   | { kind: "leave" };
 
 /** The most restrictive claim wins. Reversals count only when no claim is left. */
 export function fold(claims: readonly Claim[], held: Held | undefined): Decision {
   const levels = claims.flatMap(({ level }) => level ?? []);
   if (levels.length > 0) {
-    const claimants = claims.filter(({ level }) => level !== undefined).map(({ id }) => id);
-    return { kind: "hold", level: Math.min(...levels), claimants: claimants.sort() };
+    const claimants = new Set(claims.filter(({ level }) => level !== undefined).map(({ id }) => id));
+    return { kind: "hold", level: Math.min(...levels), claimants: [...claimants].sort() };
   }
   if (!held) return { kind: "leave" };
 
@@ -36,5 +37,12 @@ export const handBack = (held: Held | undefined): Decision =>
 export function releasingSafely(decision: Decision, target: Target, record?: HoldRecord): Decision {
   if (decision.kind !== "release") return decision;
   if (wasTakenBack(target, record)) return { kind: "release" };
-  return wouldLoseData(target, decision.level) ? { kind: "release", keepsVolumes: true } : decision;
+  const whyLeft = whyDataIsLost(target, decision.level);
+  return whyLeft ? { kind: "release", whyLeft } : decision;
+}
+
+/** `baseline-fields` is the only trace of what several fields were. So one that cannot be read stays, and the release fails. */
+export function assertReleasable({ kind, annotations }: Target, hold: Hold | undefined): void {
+  if (kind.isBuiltIn || !hold || annotations[kind.baselineAnnotation] === undefined) return;
+  if (!parseBaseline(kind, hold.baseline)) throw new Error(unreadableBaselineMessage(kind));
 }

@@ -2,14 +2,19 @@ import type { AutomationId } from "../automation/automation.ts";
 import { dateOf, isInTheFuture, type Present, writtenBy } from "../clock.ts";
 import { FIELD_MANAGER } from "../resources/names.ts";
 import { formatTime, parseTime } from "../time.ts";
-import type { Declared } from "./kinds/target.ts";
-import { CLAIMED_AT, CLAIMED_BY, claimedBy, type Target } from "./kinds/target.ts";
+import { BASELINE_MARKS, CLAIMED_AT, CLAIMED_BY } from "./annotations.ts";
+import { type Baseline, baselineLevel, formatBaseline, parseBaseline } from "./baseline.ts";
+import { DISABLED, type Marks, marksIn, marksToSet } from "./keepers/marks.ts";
+import { type Fields, hasFields } from "./kinds/fields.ts";
+import type { Declared, FieldOwner } from "./kinds/ownership.ts";
+import { claimedBy, type Target } from "./kinds/target.ts";
 
-/** The three annotations of a held target. */
+/** The annotations of a held target. */
 export interface Hold {
   baseline: string;
   claimedAt: string;
   claimants: AutomationId[];
+  marks?: Marks;
 }
 
 /** Redis's copy of a target's latest hold, from which dropped and revived annotations are repaired. */
@@ -25,6 +30,8 @@ export interface HoldRecord {
   lingering?: boolean;
   /** The target's generation once that level was restored. A lower one means that etcd has gone back. */
   restoredGeneration?: number;
+  /** Who owned the field of a built-in kind, whose annotation has no room for that. Kept until it is handed back. */
+  owners?: FieldOwner[];
   /** The hold that is open. Earlier releases read this field too, so it keeps its name. */
   claim?: Hold & {
     /** The annotations reached the target. Until then the baseline may come from a stale read. */
@@ -35,10 +42,28 @@ export interface HoldRecord {
     level?: number;
     /** During a release: the level that it was held at. */
     heldAt?: number;
+    /** For its keepers, which go first: the level that it is on its way to. */
+    towards?: number | "release";
     drift?: Drift;
     /** What the target showed of its manifest once that level was written. */
-    declared?: Declared;
+    declared?: Declared | DeclaredLevel;
   };
+}
+
+/** `Declared` as the first release stored it, for a kind with one field. */
+interface DeclaredLevel {
+  ownsLevel: boolean;
+  lastApplied?: number;
+}
+
+export function declaredInRecord({ kind }: Target, claim: HoldRecord["claim"]): Declared | undefined {
+  const declared = claim?.declared;
+  if (!declared || "owns" in declared) return declared;
+  const { ownsLevel, lastApplied } = declared;
+  const [pointer = ""] = kind.pointers;
+  const applied =
+    lastApplied === undefined ? undefined : { [pointer]: kind.count ? lastApplied : lastApplied === 0 };
+  return { owns: ownsLevel ? [pointer] : [], applied };
 }
 
 const UNKNOWN_BASELINE = "unknown";
@@ -62,7 +87,7 @@ export interface Held {
 }
 
 export const heldOf = (target: Target, hold: Hold | undefined): Held | undefined =>
-  hold && { baseline: target.kind.parseBaseline(hold.baseline), claimants: hold.claimants };
+  hold && { baseline: baselineLevel(target.kind, hold.baseline), claimants: hold.claimants };
 
 /** Whether one `claimed-at` is surely the older. The earlier date may be from a clock that had been set back. */
 export function precedes(claimedAt: string, other: string | undefined, { now, calendar }: Present): boolean {
@@ -94,7 +119,7 @@ export function afterClaim(record: HoldRecord | undefined, claimedAt: string | u
 
 /** The start of a hold on a target that is under none. */
 export function beginHold(target: Target, record: HoldRecord | undefined, level: number, present: Present) {
-  const { baselineAnnotation, fieldValueOf } = target.kind;
+  const { baselineAnnotation } = target.kind;
   const claimedAt = target.annotations[CLAIMED_AT];
   // Only the baseline is gone, so a level this low is probably Reactor's own.
   const halfMarked =
@@ -102,7 +127,7 @@ export function beginHold(target: Target, record: HoldRecord | undefined, level:
     target.annotations[baselineAnnotation] === undefined &&
     !(claimedAt && hasEnded(claimedAt, record, present));
   return {
-    baseline: halfMarked && target.level <= level ? UNKNOWN_BASELINE : String(fieldValueOf(target.level)),
+    baseline: halfMarked && target.level <= level ? UNKNOWN_BASELINE : formatBaseline(target, target),
     claimedAt: nextClaimedAt(record, present),
   };
 }
@@ -111,7 +136,43 @@ export const annotationsOf = (target: Target, hold: Hold): Record<string, string
   [target.kind.baselineAnnotation]: hold.baseline,
   [CLAIMED_AT]: hold.claimedAt,
   [CLAIMED_BY]: hold.claimants.join(","),
+  ...(hold.marks && {
+    [BASELINE_MARKS]: JSON.stringify(hold.marks),
+    ...Object.fromEntries(Object.keys(hold.marks).map((name) => [name, DISABLED])),
+  }),
 });
+
+/** The marks that a hold has set so far, and with `adding` those that the target still lacks. */
+export function marksOf(target: Target, hold: Hold | undefined, adding = false): Marks | undefined {
+  const marks = { ...(adding && marksToSet(target)), ...marksIn(target.annotations), ...hold?.marks };
+  return Object.keys(marks).length > 0 ? marks : undefined;
+}
+
+/** A target's fields while it is held at a level. If its baseline cannot be read, what it has now stands in. */
+export const heldFields = ({ kind, fields }: Target, hold: Pick<Hold, "baseline">, level: number): Fields =>
+  kind.fieldsAt(level, parseBaseline(kind, hold.baseline)?.fields ?? fields);
+
+/** What a release to this level writes. At the baseline's own level that is the baseline, to the letter. */
+export function releasedTo(target: Target, hold: Hold, level: number): Baseline {
+  const baseline = parseBaseline(target.kind, hold.baseline);
+  const isBaseline = baseline && target.kind.levelOf(baseline.fields) === level;
+  return isBaseline ? baseline : { fields: heldFields(target, hold, level) };
+}
+
+/** Who gets the fields back. A target that is not as its baseline has them is as nobody declared it. */
+export function formerOwnersOf(
+  target: Target,
+  hold: Hold | undefined,
+  record: HoldRecord | undefined,
+): FieldOwner[] {
+  const baseline = parseBaseline(
+    target.kind,
+    hold?.baseline ?? target.annotations[target.kind.baselineAnnotation],
+  );
+  return baseline && hasFields(target.fields, baseline.fields)
+    ? (baseline.owners ?? record?.owners ?? [])
+    : [];
+}
 
 export const isAnnotatedWith = (target: Target, hold: Hold): boolean =>
   Object.entries(annotationsOf(target, hold)).every(([name, value]) => target.annotations[name] === value);
@@ -148,5 +209,5 @@ export const nextRepairAt = ({ repairedAt }: Drift, resyncMs: number): number =>
   repairedAt === undefined ? 0 : repairedAt + resyncMs;
 
 /** The field manager that keeps undoing the level, if that has become a fight. */
-export const keeperOf = (drift: Drift | undefined): string | undefined =>
+export const contesterOf = (drift: Drift | undefined): string | undefined =>
   drift && drift.count >= UNDOINGS_IN_A_FIGHT ? (drift.by ?? "unknown") : undefined;

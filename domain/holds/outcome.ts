@@ -1,4 +1,5 @@
 import type { AutomationId } from "../automation/automation.ts";
+import type { KeeperStatus } from "../automation/status.ts";
 import { isOlderVersion } from "../resources/object.ts";
 import type { Failure } from "./budget.ts";
 import type { Claim } from "./claim.ts";
@@ -35,6 +36,11 @@ export interface LevelOutcome extends Outcome<Claim> {
   effective?: number;
   managedBy?: string;
   contestedBy?: string;
+  /** It is held, and what it was before is unknown. */
+  isBaselineUnreadable?: boolean;
+  keepers?: KeeperStatus[];
+  /** For a keeper: the holds on its targets, from `summarizeKept`. */
+  kept?: string;
 }
 
 export interface TargetVersion {

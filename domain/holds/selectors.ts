@@ -1,9 +1,10 @@
 import type { DriverName } from "../automation/action-types.ts";
 import type { ReadableAutomation } from "../automation/automation.ts";
 import { type HoldAction, holdActionsOf } from "../automation/hold-actions.ts";
-import type { LabelSelector, TargetSpec } from "../automation/target-schema.ts";
+import type { LabelSelector } from "../automation/target-schema.ts";
 import type { TargetRef } from "./kinds/ref.ts";
-import { isExcluded, isProtected, type Target } from "./kinds/target.ts";
+import { ANY_KIND } from "./kinds/registry.ts";
+import { isExcluded, type Target, whyProtected } from "./kinds/target.ts";
 
 type Labels = Readonly<Record<string, string>>;
 
@@ -31,8 +32,11 @@ export function selectorQuery({ matchLabels = {}, matchExpressions = [] }: Label
   return [...Object.entries(matchLabels).map((pair) => pair.join("=")), ...expressions].join(",");
 }
 
-export function selects(spec: TargetSpec, ownNamespace: string, target: Target, labelsOf: NamespaceLabels) {
-  if (spec.kind !== target.kind.name || isProtected(target) || isExcluded(target)) return false;
+export function selects(action: HoldAction, ownNamespace: string, target: Target, labelsOf: NamespaceLabels) {
+  const { target: spec, kind } = action;
+  if (kind !== target.kind.name || target.skipped || whyProtected(target) || isExcluded(target)) return false;
+  // Its owner would undo the hold, and is found in its place.
+  if (spec.kind === ANY_KIND && target.controller) return false;
   if (spec.selector ? !matchesLabels(spec.selector, target.labels) : spec.name !== target.name) return false;
   if (target.namespace === undefined) return true;
   if (!spec.namespaceSelector) return target.namespace === (spec.namespace || ownNamespace);
@@ -48,7 +52,7 @@ export function actionsOn(
 ): HoldAction[] {
   const { named, selecting } = holdActionsOf(automation);
   const selected = target
-    ? selecting.filter((action) => selects(action.target, automation.namespace, target, labelsOf))
+    ? selecting.filter((action) => selects(action, automation.namespace, target, labelsOf))
     : [];
   return [...(named.get(ref) ?? []), ...selected]
     .filter((action) => driver === undefined || action.driver === driver)

@@ -1,8 +1,9 @@
-import type { AppliedFilter, FailedCheck, TargetStatus } from "../automation/status.ts";
+import type { AppliedFilter, FailedCheck, KeeperStatus, TargetStatus } from "../automation/status.ts";
 import { distinct } from "../guards/findings.ts";
-import { type Claim, isBlocked, reversalLevel } from "../holds/claim.ts";
+import { isBlocked, reversalLevel } from "../holds/claim.ts";
+import { describeLevel, type LevelWords } from "../holds/kinds/kind.ts";
 import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
-import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
+import type { LevelOutcome } from "../holds/outcome.ts";
 
 /** Why a target is not simply where one Automation asks. `status` and `plan` both give these. */
 export interface Findings {
@@ -14,6 +15,11 @@ export interface Findings {
   managedBy?: string;
   protected?: boolean;
   losesData?: boolean;
+  /** The cause behind either of those. */
+  why?: string;
+  keepers?: KeeperStatus[];
+  /** For a further kind, which the command that shows this may not know. */
+  words?: LevelWords;
   /** Those whose claim a guard or its volumes keep from taking effect. */
   blocked?: string[];
   /** Present when this is about the size of its pods, and not its level. */
@@ -22,12 +28,7 @@ export interface Findings {
 
 export function levelFindings(
   ref: TargetRef,
-  {
-    claims,
-    effective,
-    baseline,
-    managedBy,
-  }: { claims: readonly Claim[]; effective?: number; baseline?: number; managedBy?: string },
+  { claims, effective, baseline, managedBy, keepers }: Omit<LevelOutcome, "heldBy">,
 ): Findings {
   const outvoted = claims.flatMap((claim) => {
     // An idle Automation that would only restore the baseline has asked for nothing.
@@ -38,8 +39,12 @@ export function levelFindings(
       : { id: claim.id, wants };
   });
   const blocked = claims.filter((claim) => isBlocked(claim, effective)).map(({ id }) => id);
+  const { isBuiltIn, words } = kindOf(ref);
   return {
     ref,
+    words: isBuiltIn ? undefined : words,
+    keepers,
+    why: claims.find(({ why }) => why)?.why,
     outvoted,
     failedChecks: distinct(claims.flatMap(({ failedChecks = [] }) => failedChecks)),
     appliedFilters: distinct(claims.flatMap(({ appliedFilters = [] }) => appliedFilters)),
@@ -84,17 +89,25 @@ export function describeCells({ resize }: Findings): string {
 export const describeCheck = ({ name, message }: FailedCheck): string =>
   message ? `${name}: ${message}` : name;
 
+/** A level of the target that these findings are about, in words. */
+export const describeLevelOf = ({ ref, words }: Findings, level: number): string =>
+  describeLevel({ words: words ?? kindOf(ref).words }, level);
+
+const describeKeeper = ({ ref, held, problem }: KeeperStatus): string =>
+  `keeper ${ref}${held ? " is held back" : ""}${problem ? `: ${problem}` : ""}`;
+
 export function describeFindings(findings: Findings): string[] {
-  const { ref, outvoted, failedChecks, appliedFilters, managedBy } = findings;
-  const { describe } = kindOf(ref);
+  const { outvoted, failedChecks, appliedFilters, managedBy, keepers = [] } = findings;
   return [
     ...(managedBy ? [`left to ${managedBy}`] : []),
     ...(findings.protected ? ["protected, so it is never taken to zero"] : []),
-    ...(findings.losesData ? [`declined (TargetWouldLoseData): ${DATA_LOSS_REASON}`] : []),
+    ...(findings.losesData ? [`declined (TargetWouldLoseData): ${findings.why}`] : []),
+    ...keepers.map(describeKeeper),
     ...failedChecks.map((check) => `blocked by ${describeCheck(check)}`),
     ...appliedFilters.map((filter) => `filtered by ${describeCheck(filter)}`),
     ...outvoted.map(
-      ({ id, wants }) => `${id} is outvoted${wants === undefined ? "" : `: it wants ${describe(wants)}`}`,
+      ({ id, wants }) =>
+        `${id} is outvoted${wants === undefined ? "" : `: it wants ${describeLevelOf(findings, wants)}`}`,
     ),
   ];
 }

@@ -1,4 +1,8 @@
-import { KINDS, resourceOf, type TargetKind } from "../holds/kinds/catalogue.ts";
+import { type KeeperName, OBJECT_KEEPERS } from "../holds/keepers/keepers.ts";
+import { BUILT_IN } from "../holds/kinds/catalogue.ts";
+import { kindFrom, resourceOf, type TargetKind } from "../holds/kinds/kind.ts";
+import { kindNamed } from "../holds/kinds/registry.ts";
+import { needsScaleRead } from "../holds/kinds/target.ts";
 import { API_GROUP } from "../resources/names.ts";
 
 /** Each verb on each resource. A resource is written as for kubectl: `deployments.apps/scale`. */
@@ -25,16 +29,19 @@ const READ = ["get", "list", "watch"];
 const ours = (plural: string) => `${plural}.${API_GROUP}`;
 const may = (verbs: string[], ...resources: string[]): Rule => ({ verbs, resources });
 
-function rulesToHold(kind: TargetKind): Rule[] {
+export function rulesToHold(kind: TargetKind): Rule[] {
   const [resource, clusterScoped] = [resourceOf(kind), !kind.namespaced];
-  const written = kind.scalable ? [resource, `${resource}/scale`] : [resource];
+  const written = kind.usesScale ? [resource, `${resource}/scale`] : [resource];
   return [
     { ...may(READ, resource), clusterScoped },
+    ...(needsScaleRead(kind) ? [{ ...may(["get"], `${resource}/scale`), clusterScoped }] : []),
     { ...may(["patch"], ...written), clusterScoped, changesTargets: true },
   ];
 }
 
-/** All that a worker asks of the API server. `npm run chart` makes the roles from it, and `doctor` checks it. */
+const KINDS = BUILT_IN.map(kindFrom);
+
+/** All that a worker asks of the API server, but for further kinds and keepers. `npm run chart` makes the roles from it, and `doctor` checks it. */
 export const NEEDS: readonly Need[] = [
   {
     purpose: "every worker",
@@ -87,6 +94,15 @@ export const NEEDS: readonly Need[] = [
       { ...may(["create"], "pods/eviction"), changesTargets: true },
     ],
   },
+];
+
+/** What holding each keeper back needs. Flux's mark is on the target, so it needs nothing. */
+export const rulesToHoldBack = (name: KeeperName): Rule[] => [
+  ...OBJECT_KEEPERS.filter((keeper) => keeper.name === name).flatMap(({ kindName }) =>
+    rulesToHold(kindNamed(kindName)),
+  ),
+  // To tell whether one would wipe the hold off its Application.
+  ...(name === "argocd" ? [may(["get"], "applicationsets.argoproj.io")] : []),
 ];
 
 /** The parts of `deployments.apps/scale`. */

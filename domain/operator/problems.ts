@@ -1,9 +1,12 @@
-import { kindOf } from "../holds/kinds/ref.ts";
-import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
+import { holdActionsOf } from "../automation/hold-actions.ts";
+import { unreadableBaselineMessage } from "../holds/baseline.ts";
+import { describePointer } from "../holds/kinds/fields.ts";
+import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
 import type { Facts } from "../status/facts.ts";
+import { outOfReachMessage } from "../status/target-facts.ts";
 import { describeCheck } from "./findings.ts";
 import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
-import { describeKeeper } from "./wording.ts";
+import { describeContester } from "./wording.ts";
 
 /** One subject's share of a problem. */
 export type Complaint = Omit<Problem, "subjects"> & { subject: string };
@@ -12,7 +15,16 @@ export type Complaint = Omit<Problem, "subjects"> & { subject: string };
 const WARNING_REASONS = ["ProviderStateUnavailable", "StateKeyUnavailable", "ObservationStale"];
 
 export function targetComplaints(target: TargetView): Complaint[] {
-  const { ref: subject, failure, contestedBy, managedBy, failedChecks, state } = target;
+  const {
+    ref: subject,
+    failure,
+    contestedBy,
+    managedBy,
+    failedChecks,
+    state,
+    why = "",
+    keepers = [],
+  } = target;
   const warning = (reason: string, message: string): Complaint => ({
     severity: "warning",
     reason,
@@ -21,13 +33,16 @@ export function targetComplaints(target: TargetView): Complaint[] {
   });
   const complaints = failedChecks.map((check) => warning("PrecheckFailed", describeCheck(check)));
   if (contestedBy) {
-    const message = `${describeKeeper(contestedBy)} keeps undoing the held level; exclude spec.${kindOf(subject).field} from its drift correction`;
+    const message = `${describeContester(contestedBy)} keeps undoing the held level; hold it back as a keeper, or exclude ${kindOf(subject).pointers.map(describePointer).join(" and ")} from its drift correction`;
     complaints.push(warning("TargetContested", message));
   }
   if (managedBy) complaints.push(warning("TargetManagedByHPA", `not held, because ${managedBy} drives it`));
-  if (target.protected)
-    complaints.push(warning("TargetProtected", "not held: without it nothing could be brought back"));
-  if (target.losesData) complaints.push(warning("TargetWouldLoseData", DATA_LOSS_REASON));
+  if (target.protected) complaints.push(warning("TargetProtected", `not held: ${why}`));
+  if (target.losesData) complaints.push(warning("TargetWouldLoseData", why));
+  for (const { ref, problem } of keepers)
+    if (problem) complaints.push(warning("KeeperNotHeld", `${ref}: ${problem}`));
+  if (state === "held" && target.words && target.baseline === undefined)
+    complaints.push(warning("BaselineUnreadable", unreadableBaselineMessage(kindOf(subject))));
   if (!failure) return complaints;
 
   const failed = failure.attemptsLeft > 0 ? "ActionFailed" : "RetryBudgetExhausted";
@@ -54,7 +69,9 @@ export function automationComplaints(
       }),
     );
   // A failed target speaks for itself.
-  const isSaidElsewhere = ready?.reason === "ActionFailed" && !facts?.blindSpot;
+  const isSaidElsewhere =
+    ready?.reason === "ActionFailed" &&
+    !(facts && (facts.blindSpot || holdActionsOf(facts.automation).faults.length > 0));
   if (ready?.status === "False" && !isSaidElsewhere) {
     const severity = WARNING_REASONS.includes(ready.reason) ? "warning" : "error";
     complaints.push({ severity, reason: ready.reason, message: ready.message, subject });
@@ -67,6 +84,13 @@ export function automationComplaints(
   }
   return complaints;
 }
+
+export const outOfReachComplaint = (ref: TargetRef): Complaint => ({
+  severity: "error",
+  reason: "KindDisabled",
+  message: outOfReachMessage(ref),
+  subject: ref,
+});
 
 export const providerComplaints = ({ name, stale, polled }: ProviderView): Complaint[] =>
   polled && stale

@@ -1,8 +1,8 @@
-import { addressOf, kindOf } from "../holds/kinds/ref.ts";
+import { addressOf } from "../holds/kinds/ref.ts";
 import { overrideName } from "../state/state-view.ts";
 import { formatDuration } from "../time.ts";
 import { count, listSome } from "../wording.ts";
-import { describeCells, describeFindings } from "./findings.ts";
+import { describeCells, describeFindings, describeLevelOf } from "./findings.ts";
 import type { AutomationView, OverrideView, ProviderView, Snapshot, TargetView } from "./snapshot.ts";
 
 // The overview page and `reactor status` say the same things in the same words.
@@ -88,19 +88,20 @@ export function describeWait({ pending, stage, applied }: AutomationView, now: s
   return stage && applied?.message;
 }
 
-export function describeLevel(target: TargetView): string {
-  const { ref, resize, level, effective, state } = target;
+export function describeHeldLevel(target: TargetView): string {
+  const { resize, level, effective, state } = target;
   if (resize) return describeCells(target) || "each pod's own size";
-  const { describe } = kindOf(ref);
+  const describe = (each: number) => describeLevelOf(target, each);
   if (level === undefined) return "";
   if (effective === undefined || effective === level) return describe(level);
   return `${describe(level)}, ${state === "withheld" ? "would" : "should"} be ${describe(effective)}`;
 }
 
-export function describeBaseline({ ref, resize, baseline, state }: TargetView): string {
+export function describeBaseline(target: TargetView): string {
+  const { resize, baseline, state } = target;
   if (state === "not held" || state === "withheld") return "";
   if (resize) return "each pod's own size";
-  return baseline === undefined ? "unknown" : kindOf(ref).describe(baseline);
+  return baseline === undefined ? "unknown" : describeLevelOf(target, baseline);
 }
 
 export function describeFailure({ failure }: TargetView, now: string): string | undefined {
@@ -113,7 +114,7 @@ export function describeFailure({ failure }: TargetView, now: string): string | 
 }
 
 /** The API server records no manager for a write to the scale of a workload that is at zero. */
-export const describeKeeper = (manager: string): string =>
+export const describeContester = (manager: string): string =>
   manager === "unknown" ? "another writer" : manager;
 
 export function describeTarget(target: TargetView): string[] {
@@ -122,7 +123,7 @@ export function describeTarget(target: TargetView): string[] {
     ...(resize && resize.pods > 0 && state !== "not held"
       ? [`${resize.podsAtSize} of ${count(resize.pods, "pod")} at size`]
       : []),
-    ...(contestedBy ? [`${describeKeeper(contestedBy)} keeps undoing it`] : []),
+    ...(contestedBy ? [`${describeContester(contestedBy)} keeps undoing it`] : []),
     ...describeFindings(target),
   ];
 }

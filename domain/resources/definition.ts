@@ -14,6 +14,8 @@ export interface ResourceDefinition {
   status?: z.ZodType;
   /** Rules about the whole object. Of its metadata, CEL sees only the name. */
   rules?: Rule<{ metadata: { name?: string } }>[];
+  /** Adds to the schema of `spec` what depends on the settings. */
+  narrow?(spec: StructuralSchema): StructuralSchema;
   columns?: { name: string; type: "string" | "boolean" | "integer" | "date"; jsonPath: string }[];
 }
 
@@ -27,7 +29,7 @@ export function customResourceDefinition(resource: ResourceDefinition) {
       apiVersion: { type: "string" },
       kind: { type: "string" },
       metadata: { type: "object" },
-      spec: structuralSchema(spec),
+      spec: resource.narrow?.(structuralSchema(spec)) ?? structuralSchema(spec),
       ...(status && { status: structuralSchema(status) }),
     },
     ...(rules && { "x-kubernetes-validations": rules.map(({ cel, message }) => ({ rule: cel, message })) }),

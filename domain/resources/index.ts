@@ -1,3 +1,4 @@
+import { closeKinds } from "../automation/action-kinds.ts";
 import { automationSpec } from "../automation/spec.ts";
 import { automationStatus } from "../automation/status.ts";
 import { automationStrategyResource, globalConfigurationResource } from "../guards/resources.ts";
@@ -10,6 +11,7 @@ export const automationResource: ResourceDefinition = {
   description: "Holds targets at a level while a condition holds, and puts them back afterwards.",
   spec: automationSpec,
   status: automationStatus,
+  narrow: closeKinds,
   columns: [
     { name: "Provider", type: "string", jsonPath: ".spec.when.provider" },
     { name: "Matching", type: "boolean", jsonPath: ".status.matching" },

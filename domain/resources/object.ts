@@ -19,6 +19,7 @@ export interface ManagedFields {
   apiVersion?: string;
   subresource?: string;
   time?: string;
+  fieldsType?: string;
   fieldsV1?: Record<string, Record<string, object | undefined> | undefined>;
 }
 

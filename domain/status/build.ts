@@ -102,13 +102,14 @@ function executionOf(facts: Facts): AutomationStatus["lastExecution"] {
 }
 
 function isInTrouble({ entry, ...target }: TargetFacts): boolean {
-  const { managedBy, contestedBy, reversalDisagreement, failedChecks, deferredBy } = entry;
+  const { managedBy, contestedBy, reversalDisagreement, failedChecks, deferredBy, keepers } = entry;
   const lists = [reversalDisagreement, failedChecks, deferredBy].some((list) => list?.length);
   return Boolean(
     target.failure ||
       target.protected ||
       target.losesData ||
       target.releasePending ||
+      keepers?.some(({ problem }) => problem) ||
       managedBy ||
       contestedBy ||
       lists,

@@ -1,9 +1,10 @@
 import { providersOf, stateKeysOf, testsOf } from "../automation/conditions.ts";
-import { holdsTargets, mayAct } from "../automation/hold-actions.ts";
+import { holdActionsOf, holdsTargets, mayAct } from "../automation/hold-actions.ts";
 import { type AutomationSpec, allActionsOf } from "../automation/spec.ts";
 import type { TargetStatus } from "../automation/status.ts";
+import { unreadableBaselineMessage } from "../holds/baseline.ts";
 import { describeFailure } from "../holds/budget.ts";
-import { DATA_LOSS_REASON } from "../holds/kinds/target.ts";
+import { kindOf } from "../holds/kinds/ref.ts";
 import { NO_STAGE } from "../state/stages.ts";
 import { describeTemplateFaults, templateFaults } from "../templates/faults.ts";
 import { formatDuration } from "../time.ts";
@@ -17,7 +18,7 @@ import {
   type Row,
   timeOf,
 } from "./facts.ts";
-import type { TargetFacts } from "./target-facts.ts";
+import { KIND_DISABLED, type TargetFacts } from "./target-facts.ts";
 
 /** `Ready`: whether the Automation can do its job. The first row that applies wins. */
 const READY: Row[] = [
@@ -46,8 +47,16 @@ function failed(facts: Facts) {
   const { blindSpot = "" } = facts;
   const hint = blindSpot.includes("forbidden") ? " with current RBAC" : "";
   const blind = blindSpot ? [`a selector cannot be resolved${hint}: ${blindSpot}`] : [];
-  return joinSome([...failuresOf(facts).map(({ error }) => error), ...blind]);
+  return joinSome([...failuresOf(facts).map(({ error }) => error), ...blind, ...kindFaults(facts)]);
 }
+
+/** The actions whose kind this install cannot hold, and what is still held of such kinds. */
+const kindFaults = ({ automation, targets }: Facts): string[] => [
+  ...holdActionsOf(automation).faults,
+  ...targets.flatMap(({ entry }) =>
+    entry.failedChecks?.[0]?.name === KIND_DISABLED ? describeChecks(entry) : [],
+  ),
+];
 
 function untrusted({ automation: { spec, namespace }, install }: Facts) {
   const refused = allActionsOf(spec).find((action) => !mayAct(action, namespace, install.trustedNamespaces));
@@ -125,7 +134,11 @@ const APPLIED: Row[] = [
     (facts) => facts.automation.deleting && joinSome(failuresOf(facts).map(({ error }) => error)),
   ],
   ["RetryBudgetExhausted", "False", (facts) => worstFailure(facts, ({ spent }) => spent)],
-  ["ActionFailed", "False", (facts) => worstFailure(facts, () => true) ?? facts.blindSpot],
+  [
+    "ActionFailed",
+    "False",
+    (facts) => worstFailure(facts, () => true) ?? facts.blindSpot ?? joinSome(kindFaults(facts)),
+  ],
   [
     "DryRun",
     "False",
@@ -147,15 +160,19 @@ const APPLIED: Row[] = [
   [
     "TargetProtected",
     "False",
-    eachTarget(
-      ({ ref }, target) =>
-        target.protected && `${ref} is protected: without it nothing could be brought back`,
-    ),
+    eachTarget(({ ref }, target) => target.protected && `${ref} is protected: ${target.why}`),
   ],
   [
     "TargetWouldLoseData",
     "False",
-    eachTarget(({ ref }, { losesData }) => losesData && `${ref}: ${DATA_LOSS_REASON}`),
+    eachTarget(({ ref }, { losesData, why }) => losesData && `${ref}: ${why}`),
+  ],
+  [
+    "BaselineUnreadable",
+    "False",
+    eachTarget(
+      ({ ref }, target) => target.isBaselineUnreadable && `${ref}: ${unreadableBaselineMessage(kindOf(ref))}`,
+    ),
   ],
   [
     "ReleasePending",

@@ -2,7 +2,9 @@ import { isEdgeAction } from "../automation/action-types.ts";
 import { allActionsOf } from "../automation/spec.ts";
 import type { AutomationStatus, TargetStatus } from "../automation/status.ts";
 import { autoscalerMessage } from "../holds/explain.ts";
+import { describeLevel } from "../holds/kinds/kind.ts";
 import { kindOf } from "../holds/kinds/ref.ts";
+import { KEEPERS_SETTING } from "../holds/kinds/registry.ts";
 import type { EventNote } from "../holds/outcome.ts";
 import { API_GROUP } from "../resources/names.ts";
 import type { Flip } from "../state/verdict.ts";
@@ -21,6 +23,7 @@ const RECORDED = {
   Applied: [
     "RetryBudgetExhausted",
     "TargetWouldLoseData",
+    "BaselineUnreadable",
     "TargetManagedByHPA",
     "DeferredToOtherAutomation",
     "DryRun",
@@ -96,12 +99,21 @@ function targetEvents(entry: TargetStatus, before: TargetStatus | undefined): Ev
   const events: EventNote[] = [];
   if (reversalDisagreement && !isEqual(reversalDisagreement, before?.reversalDisagreement)) {
     const wishes = reversalDisagreement.map(({ claimant, level }) => `${claimant} wants ${level}`).join(", ");
-    const lowest = kindOf(ref).describe(Math.min(...reversalDisagreement.map(({ desired }) => desired)));
+    const lowest = describeLevel(
+      kindOf(ref),
+      Math.min(...reversalDisagreement.map(({ desired }) => desired)),
+    );
     const advice = `On release ${lowest} wins, as the most restrictive; one of these specs has to change`;
     events.push(warning("ReversalDisagreement", `${ref}: ${wishes}. ${advice}`));
   }
   if (contestedBy && !before?.contestedBy)
     events.push(warning("TargetContested", describeFight(ref, contestedBy)));
+  for (const { ref: keeper, problem } of entry.keepers ?? []) {
+    if (problem && !before?.keepers?.some((was) => was.ref === keeper && was.problem))
+      events.push(
+        warning("KeeperNotHeld", `${ref} is held, but its keeper ${keeper} may undo that: ${problem}`),
+      );
+  }
 
   const namesOf = (each?: TargetStatus) =>
     [...new Set(each?.failedChecks?.map(({ name }) => name))].sort().join();
@@ -112,11 +124,12 @@ function targetEvents(entry: TargetStatus, before: TargetStatus | undefined): Ev
 }
 
 function describeFight(ref: string, manager: string): string {
-  const { field } = kindOf(ref);
+  const pointers = kindOf(ref).pointers.join(" and ");
   return [
     `${ref}: ${manager} keeps undoing the held level.`,
-    `For Argo CD, add /spec/${field} and the ${API_GROUP} annotations to ignoreDifferences,`,
+    `If that is an autoscaler, Flux or Argo CD, add it to ${KEEPERS_SETTING}.`,
+    `Or, for Argo CD, add ${pointers} and the ${API_GROUP} annotations to ignoreDifferences,`,
     "and set the sync option RespectIgnoreDifferences=true.",
-    `For Flux, leave spec.${field} out of the manifest, or list /spec/${field} under driftDetection.ignore of the HelmRelease.`,
+    `For Flux, leave the field out of the manifest, or list ${pointers} under driftDetection.ignore of the HelmRelease.`,
   ].join(" ");
 }

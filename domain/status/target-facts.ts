@@ -1,10 +1,11 @@
 import type { DriverName } from "../automation/action-types.ts";
 import type { AutomationId, ReadableAutomation } from "../automation/automation.ts";
-import type { Preview, TargetStatus } from "../automation/status.ts";
+import type { AutomationStatus, Preview, TargetStatus } from "../automation/status.ts";
 import type { Failure } from "../holds/budget.ts";
 import { type Claim, isBlocked, reversalLevel } from "../holds/claim.ts";
-import type { TargetKind } from "../holds/kinds/catalogue.ts";
-import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
+import { describeLevel, type TargetKind } from "../holds/kinds/kind.ts";
+import { kindNameIn, kindOf, type TargetRef } from "../holds/kinds/ref.ts";
+import { howToEnable } from "../holds/kinds/registry.ts";
 import type { LevelOutcome, TargetVersion } from "../holds/outcome.ts";
 
 /** One hold, as one Automation sees it. */
@@ -17,8 +18,11 @@ export interface TargetFacts {
   failure?: Failure;
   /** The claim would take a protected target to zero. */
   protected?: boolean;
-  /** The claim would make Kubernetes delete volumes. */
+  /** The claim would destroy data. */
   losesData?: boolean;
+  /** The cause behind either of those. */
+  why?: string;
+  isBaselineUnreadable?: boolean;
   /** A guard, or that, keeps the target above the level that is wanted. */
   blocked?: boolean;
   /** Resized pods have yet to return to their size. */
@@ -47,6 +51,8 @@ export function levelFactsOf(
     seen: outcome.seen,
     protected: own.protected,
     losesData: own.losesData,
+    why: own.why,
+    isBaselineUnreadable: held && outcome.isBaselineUnreadable,
     blocked: isBlocked(own, effective),
   };
   if (managedBy) return { ...facts, entry: { ref, desired, managedBy } };
@@ -56,11 +62,12 @@ export function levelFactsOf(
     ref,
     desired,
     effective,
-    level: effective === undefined ? undefined : kind.describe(effective),
+    level: effective === undefined ? undefined : describeLevel(kind, effective),
     deferredBy: outvoted ? claiming(effective, claims, id) : undefined,
     preview: spec.suspend || spec.dryRun ? previewOf(own, outcome, kind) : undefined,
     reversalDisagreement: disagreementOf(outcome, kind),
     contestedBy: held ? contestedBy : undefined,
+    keepers: outcome.keepers,
     failedChecks: own.failedChecks,
     appliedFilters: own.appliedFilters,
   };
@@ -77,14 +84,14 @@ const claiming = (level: number, claims: readonly Claim[], except: AutomationId)
 function previewOf(own: Claim, outcome: LevelOutcome, kind: TargetKind): Preview | undefined {
   const { claims, effective: now, baseline = outcome.seen?.level } = outcome;
   const reversal = reversalLevel(own, baseline);
-  const onExit = reversal === undefined ? "left as found" : kind.describe(reversal);
+  const onExit = reversal === undefined ? "left as found" : describeLevel(kind, reversal);
   if (own.wants === undefined) return { onExit };
 
   const effective = Math.min(own.wants, now ?? Infinity);
   return {
     desired: own.wants,
     effective,
-    level: kind.describe(effective),
+    level: describeLevel(kind, effective),
     deferredBy: effective < own.wants ? claiming(effective, claims, own.id) : undefined,
     wouldDefer: now !== undefined && effective < now ? claiming(now, claims, own.id) : undefined,
     onExit,
@@ -95,11 +102,33 @@ function previewOf(own: Claim, outcome: LevelOutcome, kind: TargetKind): Preview
 export function disagreementOf({ claims, baseline }: LevelOutcome, kind: TargetKind) {
   const reversals = claims.flatMap((claim) => {
     const desired = reversalLevel(claim, baseline);
-    return desired === undefined ? [] : [{ claimant: claim.id, desired, level: kind.describe(desired) }];
+    return desired === undefined
+      ? []
+      : [{ claimant: claim.id, desired, level: describeLevel(kind, desired) }];
   });
   if (new Set(reversals.map(({ desired }) => desired)).size < 2) return undefined;
   return reversals.sort((a, b) => (a.claimant < b.claimant ? -1 : 1));
 }
+
+export const KIND_DISABLED = "kind-disabled";
+
+export function outOfReachMessage(ref: TargetRef): string {
+  const kind = kindNameIn(ref);
+  return `it is still held, and cannot be released: ${kind} ${howToEnable(kind)}`;
+}
+
+/** What status says of a target that is still held, though its kind has been turned off. */
+export const entryOutOfReach = (ref: TargetRef): TargetStatus => ({
+  ref,
+  failedChecks: [{ name: KIND_DISABLED, message: outOfReachMessage(ref) }],
+});
+
+/** What a status shows held, keepers included. Without Redis, nothing else tells of objects that cannot be listed. */
+export const heldInStatus = ({ targets = [] }: AutomationStatus): TargetRef[] =>
+  targets.flatMap(({ ref, effective, failedChecks = [], keepers = [] }) => [
+    ...(effective !== undefined || failedChecks.some(({ name }) => name === KIND_DISABLED) ? [ref] : []),
+    ...keepers.flatMap((keeper) => (keeper.held && keeper.keeper !== "flux" ? keeper.ref : [])),
+  ]);
 
 /** The chart value and the setting that switch a driver on. Levels are always on. */
 const SWITCHES: Partial<Record<DriverName, string>> = {

@@ -191,6 +191,17 @@ rbac:
   # Whose Automations may reach other namespaces, Nodes and the UniFi console. Empty: the release's. "*": all.
   trustedNamespaces: []
 
+# What can be held besides Deployments, StatefulSets, CronJobs and Nodes. `reactor survey` prints what a cluster needs.
+kinds:
+  # Entries of the catalogue, as plural.group, such as daemonsets.apps. "*": all. Grants reads and patch on each.
+  enabled: []
+  # Your own entries, in the catalogue's format. All are on.
+  custom: []
+
+# The controllers that may be held back while they would undo a hold: hpa, keda, flux, argocd.
+# Grants reads and patch on HorizontalPodAutoscalers, ScaledObjects or Applications. Flux needs nothing.
+keepers: []
+
 guards:
   # Honours spec.strategyRef. Grants reads of strategies, the global configuration, namespaces and quotas.
   enabled: false

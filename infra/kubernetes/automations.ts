@@ -25,10 +25,30 @@ export function automationPath(id: AutomationId): string {
   return pathOf(AUTOMATIONS, namespace, name);
 }
 
-/** The patch that adds or removes Reactor's finalizer, and keeps everyone else's. */
-export function finalizerPatch({ finalizers, resourceVersion }: Automation, present: boolean) {
+/** A spec that every CRD of ours accepts, and that holds nothing. */
+const INERT_SPEC = {
+  actions: [{ type: "kubernetes.scale", target: { kind: "Deployment", name: "none" } }],
+  onExit: null,
+  reversal: null,
+};
+
+/** Adds or removes Reactor's finalizer, and keeps everyone else's. */
+export async function patchFinalizer(
+  kube: KubeClient,
+  automation: Automation,
+  present: boolean,
+  options?: CallOptions,
+) {
+  const { id, finalizers, resourceVersion, deleting } = automation;
   const others = finalizers.filter((name) => name !== RELEASE_FINALIZER);
-  return { metadata: { resourceVersion, finalizers: present ? [...others, RELEASE_FINALIZER] : others } };
+  const metadata = { resourceVersion, finalizers: present ? [...others, RELEASE_FINALIZER] : others };
+  try {
+    return await kube.patch(automationPath(id), { metadata }, options);
+  } catch (error) {
+    // Before 1.30 the API server validates unchanged fields too, and so refuses a kind that was turned off.
+    if (!(deleting && hasStatus(error, 422))) throw error;
+    return kube.patch(automationPath(id), { metadata, spec: INERT_SPEC }, options);
+  }
 }
 
 /** The watched Automations, indexed by what they target, and the ways to read and write one. */
@@ -104,9 +124,7 @@ export class Automations {
   }
 
   async setFinalizer(automation: Automation, present: boolean, options?: CallOptions): Promise<Automation> {
-    const { id } = automation;
-    const patch = finalizerPatch(automation, present);
-    return this.#remember(id, await this.#kube.patch(automationPath(id), patch, options));
+    return this.#remember(automation.id, await patchFinalizer(this.#kube, automation, present, options));
   }
 
   /** Puts the finalizer on an Automation before its first claim. Throws `Superseded` if it has changed or gone. */

@@ -51,6 +51,10 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
   readonly synced: Promise<void>;
   /** Why an optional kind cannot be listed. While this is set, absence from the cache means nothing. */
   unavailable?: string;
+  /** The API server is ready, and does not serve this kind. */
+  isMissing = false;
+  /** `synced` has resolved. */
+  isSynced = false;
   /** It has never been listed, though it is neither forbidden nor missing. So it may well have objects. */
   isUnread = false;
   readonly #deps: WatchDeps;
@@ -64,7 +68,10 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
     this.#deps = deps;
     this.#options = options;
     this.synced = new Promise((resolve) => {
-      this.#markSynced = resolve;
+      this.#markSynced = () => {
+        this.isSynced = true;
+        resolve();
+      };
     });
     void this.#run();
     if (options.optional) void this.#limitFirstList();
@@ -120,8 +127,11 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
     if (optional && hasStatus(error, 403, 404)) {
       if (isNew) log.info({ path, error: error.message }, "not watching this kind");
       this.unavailable = error.message;
+      // A server that has just started may not know its CRDs yet, so one 404 does not settle that.
+      const isDoubtful = isNew && error.status === 404;
+      this.isMissing = error.status === 404;
       this.#empty();
-      return sleep(2 * resyncMs, signal);
+      return sleep(isDoubtful ? RETRY_MS : 2 * resyncMs, signal);
     }
     if (hasStatus(error, 404) && (await isUninstalled?.())) {
       if (isNew) log.warn({ path }, "this kind is not installed, so all its objects count as deleted");
@@ -150,6 +160,7 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
   /** What the cache has stays, as the best that is known. */
   #goOnWithout(why: string): void {
     this.unavailable = why;
+    this.isMissing = false;
     this.isUnread = !this.#hasListed;
     this.#markSynced();
   }
@@ -170,6 +181,7 @@ export class Informer<T extends Versioned, Raw extends KubeObject = KubeObject> 
     const { kube, signal } = this.#deps;
     const version = await kube.eachPage(path, onPage, { query: { labelSelector }, signal });
     this.unavailable = undefined;
+    this.isMissing = false;
     const wasUnread = this.isUnread;
     this.isUnread = false;
     this.#hasListed = true;

@@ -1,5 +1,6 @@
-import { kindNamed, type TargetKind } from "../../domain/holds/kinds/catalogue.ts";
+import type { TargetKind } from "../../domain/holds/kinds/kind.ts";
 import { addressOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { kindNamed } from "../../domain/holds/kinds/registry.ts";
 import { API_VERSION } from "../../domain/resources/names.ts";
 
 export interface ResourceType {

@@ -1,7 +1,7 @@
 import { RESOURCES } from "../../domain/guards/cells.ts";
 import { sum } from "../../domain/guards/quantity.ts";
-import { kindNamed } from "../../domain/holds/kinds/catalogue.ts";
 import { addressOf } from "../../domain/holds/kinds/ref.ts";
+import { kindNamed } from "../../domain/holds/kinds/registry.ts";
 import type { NodeRoom } from "../../domain/resize/facts.ts";
 import { hasFinished, type PodObject, readPod, readPodSpec, readSizes } from "../../domain/resize/objects.ts";
 import { controllerOf, type OwnerRef } from "../../domain/resize/owners.ts";

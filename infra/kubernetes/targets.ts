@@ -2,15 +2,25 @@ import picomatch from "picomatch";
 import type { DriverName } from "../../domain/automation/action-types.ts";
 import type { AutomationId, ReadableAutomation } from "../../domain/automation/automation.ts";
 import { type HoldAction, holdActionsOf, usesDriver } from "../../domain/automation/hold-actions.ts";
-import type { TargetKind } from "../../domain/holds/kinds/catalogue.ts";
+import type { TargetKind } from "../../domain/holds/kinds/kind.ts";
 import { addressOf, kindNameIn, kindOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
-import { claimedBy, readTarget, type Target, type TargetObject } from "../../domain/holds/kinds/target.ts";
+import { kindNamed } from "../../domain/holds/kinds/registry.ts";
+import {
+  claimedBy,
+  isWorkloadOf,
+  readTarget,
+  type Target,
+  type TargetObject,
+} from "../../domain/holds/kinds/target.ts";
 import { type NamespaceLabels, selects } from "../../domain/holds/selectors.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
 import { Multimap } from "../multimap.ts";
 import type { CallOptions } from "./client.ts";
+import { hasStatus } from "./errors.ts";
 import { Informer, objectKey, type Versioned, type WatchDeps } from "./informer.ts";
-import { kindPath, NAMESPACES, pathOf, targetPath } from "./paths.ts";
+import { kindPath, NAMESPACES, pathOf } from "./paths.ts";
+import { findTarget } from "./target-reads.ts";
+import { uninstallCheck } from "./uninstalled.ts";
 
 type Listener = (current: Target | undefined, previous: Target | undefined) => void;
 type Namespace = Versioned & { name: string; labels: Record<string, string> };
@@ -29,6 +39,9 @@ export class Targets {
   readonly #watches = new Map<string, { informer: Informer<Target, TargetObject>; stop(): void }>();
   readonly #namespaces: Informer<Namespace>;
   readonly #byHolder = new Multimap<AutomationId, TargetRef>();
+  /** The objects that name a target: its keepers, its children and those with a copy of its annotations. */
+  readonly #byMention = new Multimap<TargetRef, TargetRef>();
+  readonly #uninstallChecks = new Map<string, () => Promise<boolean>>();
   readonly #listeners: Listener[] = [];
   readonly #namespaceListeners: ((namespace: string) => void)[] = [];
 
@@ -46,11 +59,21 @@ export class Targets {
     this.namespaceLabels = skipping(selectorSkipNamespaces, (name) => this.#namespaces.get(name)?.labels);
   }
 
-  /** Watches these kinds and no others. Resolves once each has been listed, or has failed by itself. */
-  async watchOnly(kinds: readonly TargetKind[]): Promise<void> {
-    for (const [name, { stop }] of this.#watches) if (kinds.every((kind) => kind.name !== name)) stop();
+  /** Watches these kinds too. Resolves once each has been listed, or has failed by itself. */
+  async watch(kinds: readonly TargetKind[]): Promise<void> {
     const informers = kinds.map((kind) => this.#watches.get(kind.name)?.informer ?? this.#watch(kind));
-    await Promise.all([this.#namespaces, ...informers].map(({ synced }) => synced));
+    for (const informer of [this.#namespaces, ...informers]) if (!informer.isSynced) await informer.synced;
+  }
+
+  /** Like `watch`, and it stops watching all other kinds. */
+  watchOnly(kinds: readonly TargetKind[]): Promise<void> {
+    for (const [name, { stop }] of this.#watches) if (kinds.every((kind) => kind.name !== name)) stop();
+    return this.watch(kinds);
+  }
+
+  /** Resolves once what this Automation's selectors find is known. */
+  watchFor(automation: ReadableAutomation): Promise<void> {
+    return this.watch(holdActionsOf(automation).kinds.map(kindNamed));
   }
 
   #watch(kind: TargetKind): Informer<Target, TargetObject> {
@@ -66,7 +89,7 @@ export class Targets {
     const stop = () => {
       stopping.abort();
       this.#watches.delete(kind.name);
-      for (const target of informer.values()) this.#byHolder.move(target.ref, claimedBy(target), []);
+      for (const target of informer.values()) this.#index(undefined, target);
     };
     this.#watches.set(kind.name, { informer, stop });
     return informer;
@@ -89,23 +112,37 @@ export class Targets {
     return [...this.#watches.values()].flatMap(({ informer }) => [...informer.values()]);
   }
 
+  /** The keepers that list this target, the objects that it controls, and those with a copy of its annotations. */
+  mentioning(ref: TargetRef): Target[] {
+    return [...this.#byMention.get(ref)].sort().flatMap((each) => this.get(each) ?? []);
+  }
+
+  /** The workloads that run a target's pods, if its kind has any. */
+  workloadsOf(target: Target): Target[] {
+    if (!target.kind.entry.workloads) return [];
+    const named = target.workload && this.get(target.workload);
+    return (named ? [named] : this.mentioning(target.ref)).filter((other) => isWorkloadOf(target, other));
+  }
+
   /** Whether a watch would tell of a change to it. */
   covers(ref: TargetRef): boolean {
     const { kind, namespace } = addressOf(ref);
     const inScope = !namespace || !this.#watchNamespace || namespace === this.#watchNamespace;
-    return inScope && this.#whyUnseen(kind) === undefined;
+    return inScope && this.whyUnseen(kind) === undefined;
   }
 
-  #whyUnseen(kind: string): string | undefined {
+  /** Why the cache may lack objects of this kind. One that is not installed has none to lack. */
+  whyUnseen(kind: string): string | undefined {
     const informer = this.#watches.get(kind)?.informer;
-    return informer ? informer.unavailable : `${kind} is not watched`;
+    if (!informer?.isSynced) return `${kind} has not been listed yet`;
+    return informer.isMissing && !kindNamed(kind).isBuiltIn ? undefined : informer.unavailable;
   }
 
   /** Why one of this Automation's selectors cannot see what it would find. */
   blindSpotOf(automation: ReadableAutomation): string | undefined {
     return holdActionsOf(automation)
-      .selecting.flatMap(({ target }) => [
-        this.#whyUnseen(target.kind),
+      .selecting.flatMap(({ kind, target }) => [
+        this.whyUnseen(kind),
         target.namespaceSelector && this.#namespaces.unavailable,
       ])
       .find(Boolean);
@@ -121,8 +158,8 @@ export class Targets {
     const { named, selecting } = holdActionsOf(automation);
     const found = new Map(named);
     for (const action of selecting) {
-      for (const target of this.#watches.get(action.target.kind)?.informer.values() ?? []) {
-        if (!selects(action.target, automation.namespace, target, this.namespaceLabels)) continue;
+      for (const target of this.#watches.get(action.kind)?.informer.values() ?? []) {
+        if (!selects(action, automation.namespace, target, this.namespaceLabels)) continue;
         found.set(target.ref, [...(found.get(target.ref) ?? []), action]);
       }
     }
@@ -139,8 +176,18 @@ export class Targets {
 
   /** The target as the API server has it now, and the whole object. Neither, if it does not exist. */
   async readLive(ref: TargetRef, options?: CallOptions): Promise<{ target?: Target; object?: TargetObject }> {
-    const object = await this.#deps.kube.find<TargetObject>(targetPath(ref), options);
-    return { target: object && this.remember(readTarget(kindOf(ref), object)), object };
+    const read = await findTarget(this.#deps.kube, ref, options).catch(async (error) => {
+      if (hasStatus(error, 404) && (await this.#isUninstalled(kindOf(ref)))) return undefined;
+      throw error;
+    });
+    return { target: read && this.remember(read.target), object: read?.object };
+  }
+
+  /** With its CRD gone, so is every object of a kind. */
+  async #isUninstalled(kind: TargetKind): Promise<boolean> {
+    const check = this.#uninstallChecks.get(kind.name) ?? uninstallCheck(this.#deps.kube, kind);
+    this.#uninstallChecks.set(kind.name, check);
+    return !kind.isBuiltIn && check();
   }
 
   /** Puts the result of a write in the cache, so that the next pass need not wait for the watch. */
@@ -150,10 +197,19 @@ export class Targets {
   }
 
   #changed(current: Target | undefined, previous: Target | undefined): void {
-    this.#byHolder.move((current ?? previous)?.ref ?? "", claimedBy(previous), claimedBy(current));
+    this.#index(current, previous);
     for (const listener of this.#listeners) listener(current, previous);
   }
+
+  #index(current: Target | undefined, previous: Target | undefined): void {
+    const ref = (current ?? previous)?.ref ?? "";
+    this.#byHolder.move(ref, claimedBy(previous), claimedBy(current));
+    this.#byMention.move(ref, mentionedBy(previous), mentionedBy(current));
+  }
 }
+
+const mentionedBy = (target: Target | undefined): TargetRef[] =>
+  [target?.controller, target?.copy?.of, ...(target?.keeps ?? [])].filter((ref) => ref !== undefined);
 
 function readNamespace({ metadata: { name, uid, resourceVersion, labels = {} } }: KubeObject): Namespace {
   return { name, uid, resourceVersion, labels };

@@ -86,7 +86,10 @@ export class Outcomes<O extends Outcome = Outcome> {
   /** Whether this version can act on the ref. What a later release left is kept for it, and reported once. */
   knows(ref: TargetRef): boolean {
     if (this.#format.knows(ref)) return true;
-    this.#skip(ref, "skipping the record of a kind that this version does not know; it may still be held");
+    this.#skip(
+      ref,
+      "skipping the record of a kind that this version does not know, or that is off; it may still be held",
+    );
     return false;
   }
 
@@ -129,6 +132,18 @@ export class Outcomes<O extends Outcome = Outcome> {
     const { outcomes } = this.#keys;
     const wanted = refs ?? (await this.#refsIn(outcomes));
     return readFields(this.#redis, outcomes, wanted, (json, ref) => this.#decode(ref, json));
+  }
+
+  /** The records of these targets. */
+  records(refs: readonly TargetRef[]): Promise<Map<TargetRef, HoldRecord>> {
+    return readFields(this.#redis, this.#keys.records, refs);
+  }
+
+  /** The holders of each target that is still held, though this install can no longer act on its kind. */
+  async outOfReach(): Promise<Map<TargetRef, AutomationId[]>> {
+    const refs = (await this.#redis.hkeys(this.#keys.records)).filter((ref) => !this.#format.knows(ref));
+    const records = [...(await this.records(refs))];
+    return new Map(records.flatMap(([ref, { claim }]) => (claim?.annotated ? [[ref, claim.claimants]] : [])));
   }
 
   /** The targets that have a record. */

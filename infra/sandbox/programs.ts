@@ -15,6 +15,7 @@ const PACKAGES = {
   etcd: "etcd=3.4.16",
   "redis-server": "redis-server=8.8.0",
   helm: "kubernetes-helm=4.2.0",
+  flux: "flux=2.8.8",
   actionlint: "actionlint=1.7.12",
   "docker-compose": "docker-compose=5.5.1",
 } as const;

@@ -74,6 +74,10 @@ function readNamespaces(reader: SettingsReader) {
   return { watchNamespace, trustedNamespaces };
 }
 
+/** Globs of the namespaces that a `namespaceSelector` never finds. */
+export const readSkippedNamespaces = (reader: SettingsReader): string[] =>
+  reader.list("REACTOR_SELECTOR_SKIP_NAMESPACES", ["kube-*", "longhorn-system", "flux-system", "argocd"]);
+
 export function readWorkerSettings(reader: SettingsReader): WorkerSettings {
   const resize = reader.boolean("REACTOR_RESIZE");
   const maxAges = new Map(
@@ -85,12 +89,7 @@ export function readWorkerSettings(reader: SettingsReader): WorkerSettings {
   return {
     kubeconfig: reader.text("KUBECONFIG"),
     ...readNamespaces(reader),
-    selectorSkipNamespaces: reader.list("REACTOR_SELECTOR_SKIP_NAMESPACES", [
-      "kube-*",
-      "longhorn-system",
-      "flux-system",
-      "argocd",
-    ]),
+    selectorSkipNamespaces: readSkippedNamespaces(reader),
     detectHpa: reader.boolean("REACTOR_DETECT_HPA"),
     dryRun: reader.boolean("REACTOR_DRY_RUN"),
     guards: reader.boolean("REACTOR_GUARDS") || resize,

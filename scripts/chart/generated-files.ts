@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { customResourceDefinition } from "../../domain/resources/definition.ts";
 import { RESOURCES } from "../../domain/resources/index.ts";
+import { kindsFile } from "./kinds.ts";
 import { rulesTemplates } from "./rules.ts";
 import { valuesSchema } from "./values-schema.ts";
 
@@ -15,6 +16,7 @@ export function generatedFiles(): Map<string, string> {
   const schema = { $comment: NOTICE, ...valuesSchema(readFileSync(join(CHART, "values.yaml"), "utf8")) };
   const files = new Map([["values.schema.json", `${JSON.stringify(schema, null, 2)}\n`]]);
   files.set("templates/_rules.tpl", `{{/* ${NOTICE} */}}\n${rulesTemplates()}`);
+  files.set("files/kinds.yaml", `# ${NOTICE}\n${stringify(kindsFile(), { lineWidth: 0 })}`);
   for (const resource of RESOURCES) {
     const crd = customResourceDefinition(resource);
     // Deleting a CRD deletes every object of its kind, so neither Helm nor Argo CD may.

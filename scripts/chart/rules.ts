@@ -1,4 +1,12 @@
-import { NEEDS, partsOf, type Rule } from "../../domain/operator/permissions.ts";
+import { KEEPER_NAMES } from "../../domain/holds/keepers/keepers.ts";
+import { kindFrom } from "../../domain/holds/kinds/kind.ts";
+import {
+  NEEDS,
+  partsOf,
+  type Rule,
+  rulesToHold,
+  rulesToHoldBack,
+} from "../../domain/operator/permissions.ts";
 
 /** The two templates that rbac.yaml makes the workers' roles from. */
 export const rulesTemplates = (): string =>
@@ -10,7 +18,39 @@ function define(name: string, clusterScoped: boolean): string {
     const anyValue = values.map((value) => `.Values.${value}`).join(" ");
     return provided(values.length > 1 ? `or ${anyValue}` : anyValue, inScope.flatMap(linesOf));
   });
-  return [`{{- define "${name}" -}}`, ...lines, "{{- end }}", ""].join("\n");
+  const keepers = KEEPER_NAMES.flatMap((keeper) =>
+    provided(
+      `has "${keeper}" .Values.keepers`,
+      clusterScoped ? [] : rulesToHoldBack(keeper).flatMap(linesOf),
+    ),
+  );
+  return [
+    `{{- define "${name}" -}}`,
+    ...lines,
+    ...furtherKinds(clusterScoped),
+    ...keepers,
+    "{{- end }}",
+    "",
+  ].join("\n");
+}
+
+/** The rules of a made-up kind, with the template's variables in the place of its names. */
+function furtherKinds(clusterScoped: boolean): string[] {
+  const linesFor = (scale: string) =>
+    rulesToHold(kindFrom({ apiVersion: "GROUP/v1", kind: "Kind", plural: "PLURAL", scale }))
+      .flatMap(linesOf)
+      .map((line) => line.replace("GROUP", "{{ .group }}").replaceAll("PLURAL", "{{ .plural }}"));
+  return [
+    '{{- range include "reactor.kinds" . | fromYamlArray }}',
+    ...provided(`and (not .builtIn) (${clusterScoped ? "" : "not "}.clusterScoped)`, [
+      '{{- if eq .scale "subresource" }}',
+      ...linesFor("subresource"),
+      "{{- else }}",
+      ...linesFor("/spec/replicas"),
+      "{{- end }}",
+    ]),
+    "{{- end }}",
+  ];
 }
 
 function linesOf({ verbs, resources, changesTargets, onlyWith }: Rule): string[] {
@@ -25,7 +65,7 @@ function linesOf({ verbs, resources, changesTargets, onlyWith }: Rule): string[]
       `  verbs: [${verbs.join(", ")}]`,
     ];
   });
-  const unlessDryRun = provided(changesTargets ? "not .Values.safety.dryRun" : "", lines);
+  const unlessDryRun = provided(changesTargets ? "not $.Values.safety.dryRun" : "", lines);
   return provided(onlyWith ? `.Values.${onlyWith}` : "", unlessDryRun);
 }
 

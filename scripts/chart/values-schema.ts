@@ -1,5 +1,8 @@
 // values.yaml gives each value's name, type and description. The tables here add what a default cannot say.
 import { isMap, isSeq, parseDocument, type Scalar, type YAMLMap } from "yaml";
+import { z } from "zod";
+import { KEEPER_NAMES } from "../../domain/holds/keepers/keepers.ts";
+import { kindEntry } from "../../domain/holds/kinds/entry.ts";
 import { LOG_FORMATS, LOG_LEVELS } from "../../infra/log.ts";
 
 type Schema = Record<string, unknown>;
@@ -13,6 +16,9 @@ const duration = { type: "string", pattern: "^\\s*(0|([0-9]+(\\.[0-9]+)?([mM][sS
 const number = { type: ["number", "string"], pattern: "^-?[0-9]+(\\.[0-9]+)?$" };
 // Lists reach the program joined by commas.
 const list = { type: "array", items: { type: "string", pattern: "^[^,]*$" } };
+
+// The worker checks the pointers and the CEL when it starts.
+const { $schema: _dialect, ...customKind } = z.toJSONSchema(kindEntry, { target: "draft-7" });
 
 /** By the end of a value's path. The first that fits applies. */
 const REFINEMENTS: [RegExp, Schema][] = [
@@ -31,6 +37,8 @@ const REFINEMENTS: [RegExp, Schema][] = [
   [/\.(minAvailable|maxUnavailable)$/, { type: ["integer", "string", "null"] }],
   [/(^|\.)replicaCount$/, { type: "integer", minimum: 0 }],
   [/\.timeoutSeconds$/, { type: "integer", minimum: 1 }],
+  [/^kinds\.custom$/, { type: "array", items: customKind }],
+  [/^keepers$/, { type: "array", items: { enum: KEEPER_NAMES } }],
   [/^log\.level$/, { enum: LOG_LEVELS }],
   [/^log\.format$/, { enum: LOG_FORMATS }],
 ];

@@ -18,6 +18,7 @@ import { verdictSpecOf } from "../../domain/state/verdict-spec.ts";
 import { readiness } from "../../domain/status/conditions.ts";
 import type { Facts } from "../../domain/status/facts.ts";
 import type { Automations } from "../../infra/kubernetes/automations.ts";
+import { adviseOnHolds } from "../../infra/kubernetes/keeper-advice.ts";
 import type { Uses } from "../../infra/services.ts";
 import { UsageError } from "../../infra/usage-error.ts";
 import type { Holds } from "../holds/holds.ts";
@@ -25,7 +26,8 @@ import type { Reader } from "../holds/reader.ts";
 import { Rehearsal, type Supposed } from "./rehearsal.ts";
 import { type CurrentState, readState, readsAny, warnOfUnreadKeys } from "./state.ts";
 
-export interface PlanDeps extends Uses<"automations" | "targets" | "ledger" | "lossWatch" | "clock"> {
+export interface PlanDeps
+  extends Uses<"kube" | "automations" | "targets" | "ledger" | "lossWatch" | "clock"> {
   holds: Holds;
   reader: Reader;
   settings: Facts["install"] & { watchNamespace?: string };
@@ -38,6 +40,7 @@ export async function makePlan(deps: PlanDeps, request: RequestOf<"plan">): Prom
   const { now } = current;
   const given = givenAutomations(request, automations, settings.watchNamespace);
   const all = [...automations.readable().filter(({ id }) => !given.has(id)), ...given.values()];
+  await Promise.all(all.map((automation) => targets.watchFor(automation)));
   const readsPlannedKey = readsAny(request.state);
   const state = supposedState(request.state, current);
 
@@ -83,8 +86,18 @@ export async function makePlan(deps: PlanDeps, request: RequestOf<"plan">): Prom
           : actionsOfFlip(automation, last, flipsAfter, { ...settings, failing: failingIn(automation) }),
       )
       .sort((a, b) => a.afterSeconds - b.afterSeconds),
-    warnings: warnOfUnreadKeys(request.state, all),
+    warnings: [...warnOfUnreadKeys(request.state, all), ...(await warnOfUndoing(deps, planned))],
   };
+}
+
+/** The owners, and the keepers that are not held back, that would undo these holds. */
+async function warnOfUndoing({ kube, targets, settings }: PlanDeps, planned: readonly PlannedTarget[]) {
+  const holds = planned.flatMap(({ ref, change, resize, to }) => {
+    const target = targets.get(ref);
+    return target && change === "hold" && !resize && to !== undefined ? { target, level: to } : [];
+  });
+  const advice = await adviseOnHolds(kube, holds, settings.watchNamespace);
+  return advice.map(({ message, fix }) => `${message}. ${fix}`);
 }
 
 const isUnderWay = (verdict: Verdict | undefined) => Boolean(verdict?.pending?.at ?? verdict?.stage);

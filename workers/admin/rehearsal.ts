@@ -1,6 +1,7 @@
 import type { AutomationId, ReadableAutomation } from "../../domain/automation/automation.ts";
 import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
 import { type Claimant, claimingAmong } from "../../domain/holds/claimant.ts";
+import { needsScaleRead } from "../../domain/holds/kinds/target.ts";
 import { levelFindings } from "../../domain/operator/findings.ts";
 import type { PlannedTarget } from "../../domain/operator/plan.ts";
 import type { Verdict } from "../../domain/state/verdict.ts";
@@ -48,7 +49,11 @@ export class Rehearsal {
   async #decide({ given, verdicts }: Supposed): Promise<Change | undefined> {
     const [driver, query] = [this.#driver, this.#query];
     if (!driver) return this.#refuse({ given, verdicts });
-    this.#seen ??= await this.#reader.glance(driver, query.ref, driver.readsLive || !query.target);
+    this.#seen ??= await this.#reader.glance(
+      driver,
+      query.ref,
+      driver.readsLive || !query.target || needsScaleRead(query.target.kind),
+    );
     const { target, holders } = this.#seen;
     if (!target) throw new Error("it does not exist");
 

@@ -7,6 +7,7 @@ import {
   automationComplaints,
   type Complaint,
   groupComplaints,
+  outOfReachComplaint,
   providerComplaints,
   targetComplaints,
   troubleFirst,
@@ -93,6 +94,7 @@ export async function takeSnapshot(deps: SnapshotDeps): Promise<Snapshot> {
     ...(isReachable ? [] : [API_SERVER_AWAY]),
     ...providers.flatMap(providerComplaints),
     ...targets.flatMap(targetComplaints),
+    ...[...holds.outOfReach.keys()].map(outOfReachComplaint),
     ...automations.flatMap(({ view, facts }) => automationComplaints(view, facts)),
   ];
   const views = automations.map(({ view }) => view);

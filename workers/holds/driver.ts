@@ -63,6 +63,8 @@ export interface Attempt<S = Seen, D = Decided, W = object> {
   writes: W;
   /** For a call to the API server: the time that the attempt has left. */
   options(): CallOptions;
+  /** Runs the pass of another of the driver's holds at once, for one that has to be written first. It never fails. */
+  passOver(ref: TargetRef): Promise<void>;
 }
 
 /** An attempt in the words and fields that every sort of hold shares. The pass adds any failure. */
@@ -168,8 +170,10 @@ export interface DriverWatch<O extends Outcome = Outcome> {
 /** A driver's part in `reactor release`, which has neither Redis nor caches. */
 export interface Releaser {
   isMarked(target: Target): boolean;
+  /** Those of a lower rank are released first. */
+  rankOf?(target: Target): number;
   /** Gives the line to print. Every write must be conditional. */
-  release(target: Target, object: TargetObject): Promise<string>;
+  release(target: Target, object: TargetObject): Promise<string | undefined>;
   /** Gives back what is held outside the targets. `attempt` prints each piece of work's text, or its error. */
   finish?(attempt: (ref: string, work: () => Promise<unknown>) => Promise<void>): Promise<void>;
 }

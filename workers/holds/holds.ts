@@ -1,10 +1,10 @@
 import { DRIVER_NAMES, type DriverName } from "../../domain/automation/action-types.ts";
-import type { ReadableAutomation } from "../../domain/automation/automation.ts";
+import type { AutomationId, ReadableAutomation } from "../../domain/automation/automation.ts";
 import { type HoldAction, mayAct } from "../../domain/automation/hold-actions.ts";
 import type { TargetRef } from "../../domain/holds/kinds/ref.ts";
 import type { Outcome } from "../../domain/holds/outcome.ts";
 import { stampOf, type Verdict } from "../../domain/state/verdict.ts";
-import { entryWhenOff, type TargetFacts } from "../../domain/status/target-facts.ts";
+import { entryOutOfReach, entryWhenOff, type TargetFacts } from "../../domain/status/target-facts.ts";
 import type { Uses } from "../../infra/services.ts";
 import type { Driver, RunningDriver } from "./driver.ts";
 
@@ -19,6 +19,8 @@ type HoldsDeps = Uses<"targets" | "trustedNamespaces">;
 /** The holds of every driver together, as stages, status and the admin API ask about them. */
 export class Holds {
   readonly running: readonly RunningDriver[];
+  /** The holders of what is still held of kinds that were turned off. Each resync reads it anew. */
+  outOfReach: ReadonlyMap<TargetRef, readonly AutomationId[]> = new Map();
   readonly #deps: HoldsDeps;
 
   constructor(running: readonly RunningDriver[], deps: HoldsDeps) {
@@ -39,6 +41,10 @@ export class Holds {
     return new Map(await Promise.all(read));
   }
 
+  async readOutOfReach(): Promise<void> {
+    this.outOfReach = (await this.driver("level")?.outcomes.outOfReach()) ?? new Map();
+  }
+
   /** Every hold that an Automation has a part in, by ref. `known` saves a caller with many Automations the reads. */
   async factsOf(
     automation: ReadableAutomation,
@@ -47,6 +53,7 @@ export class Holds {
   ): Promise<HoldFacts[]> {
     const { id, namespace } = automation;
     const stamp = stampOf(verdict);
+    await this.#deps.targets.watchFor(automation);
     const named = this.#deps.targets.of(automation);
     const dropped = this.running.flatMap(({ driver: { name, watch } }) =>
       [...(watch.heldBy?.(id) ?? [])].flatMap((ref) => (named.has(ref) ? [] : { name, ref })),
@@ -73,6 +80,8 @@ export class Holds {
       const failure = outcomes.get(name)?.get(ref)?.failure;
       if (failure) facts.push({ entry: { ref }, stamp, held: true, failure });
     }
+    for (const [ref, holders] of this.outOfReach)
+      if (holders.includes(id)) facts.push({ entry: entryOutOfReach(ref), stamp, held: false });
     return facts.sort((a, b) => Number(a.entry.ref > b.entry.ref) - Number(a.entry.ref < b.entry.ref));
   }
 

@@ -18,6 +18,7 @@ import { LoggedFailure } from "../../infra/queues/queues.ts";
 import type { WaitAside } from "../../infra/queues/slots.ts";
 import type { WorkQueue } from "../../infra/queues/work-queue.ts";
 import type { Uses } from "../../infra/services.ts";
+import { oneAtATime } from "../../infra/timing.ts";
 import {
   type Attempt,
   ClaimFault,
@@ -52,7 +53,12 @@ const LAST_TRY_MS = 1_000;
 /** Processes a driver's queue: each job is one pass. */
 export function startPasses(running: RunningDriver, deps: PassDeps): void {
   const { automations, statusQueue } = deps;
-  const pass = (ref: TargetRef, waitAside: WaitAside) => new Pass(deps, running, ref, waitAside).run();
+  const pass = (ref: TargetRef, waitAside: WaitAside) =>
+    new Pass(deps, { ...running, passOver }, ref, waitAside).run();
+  // Such a pass may overlap with the job for its key. Every write is conditional, so one of them starts again.
+  const passOver: Attempt["passOver"] = oneAtATime(async (ref) => {
+    await pass(ref, (wait) => wait()).catch(() => {});
+  });
   running.queue.processInSlots(running.driver.slots, pass, {
     byGroup: true,
     // `matching` must not wait for a slow target.
@@ -68,15 +74,22 @@ class Pass {
   readonly #deps: PassDeps;
   readonly #driver: Driver;
   readonly #queue: WorkQueue;
+  readonly #passOver: Attempt["passOver"];
   readonly #ref: TargetRef;
   readonly #earlierReports: EarlierReports;
   readonly #startedAt = performance.now();
   #hasConflicted = false;
 
-  constructor(deps: PassDeps, { driver, queue }: RunningDriver, ref: TargetRef, waitAside: WaitAside) {
+  constructor(
+    deps: PassDeps,
+    { driver, queue, passOver }: RunningDriver & Pick<Attempt, "passOver">,
+    ref: TargetRef,
+    waitAside: WaitAside,
+  ) {
     this.#deps = deps;
     this.#driver = driver;
     this.#queue = queue;
+    this.#passOver = passOver;
     this.#ref = ref;
     this.#earlierReports = new EarlierReports(deps.lanes, waitAside, deps.signal);
   }
@@ -85,7 +98,7 @@ class Pass {
   async run(): Promise<string> {
     const { reader, availability, clock } = this.#deps;
     const [driver, ref] = [this.#driver, this.#ref];
-    if (!driver.outcomes.knows(ref)) return "skipped: this version does not know that kind";
+    if (!driver.outcomes.knows(ref)) return "skipped: this version does not know that kind, or it is off";
 
     // If the read fails, that is this attempt's failure, and the caches say enough to count and show it.
     let error: unknown;
@@ -104,7 +117,7 @@ class Pass {
     // Waiting for earlier reports is not the target's time.
     const timeLeft = () => deadline + this.#earlierReports.waitedMs - performance.now();
     const options = () => ({ timeoutMs: Math.max(this.#hasConflicted ? LAST_TRY_MS : 1, timeLeft()) });
-    const attempt: Attempt = { seen: first, writes: {}, options };
+    const attempt: Attempt = { seen: first, writes: {}, options, passOver: this.#passOver };
     error ??= await retryOnConflict(
       (isRetry) => this.#decideAndApply(attempt, isRetry),
       () => timeLeft() > 0,

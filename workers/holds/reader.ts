@@ -6,7 +6,7 @@ import {
   type ReadableAutomation,
 } from "../../domain/automation/automation.ts";
 import { type Claimants, claimantOf } from "../../domain/holds/claimant.ts";
-import { isKnownRef, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { isEnabledRef, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import type { Target } from "../../domain/holds/kinds/target.ts";
 import { actionsOn } from "../../domain/holds/selectors.ts";
 import { cannotExplainClaim, needsRegistration, trustedFrom } from "../../domain/state/recovery.ts";
@@ -83,7 +83,7 @@ export class Reader {
   async #load(driver: Driver, ref: TargetRef, live: boolean, options?: CallOptions) {
     const { targets } = this.#deps;
     const read =
-      live && isKnownRef(ref) ? await targets.readLive(ref, options) : { target: targets.get(ref) };
+      live && isEnabledRef(ref) ? await targets.readLive(ref, options) : { target: targets.get(ref) };
     const stored = await driver.outcomes.load(ref, this.candidates(ref, driver.watch.holdersOf(read.target)));
     return { found: { ref, live, ...read }, stored };
   }

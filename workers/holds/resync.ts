@@ -9,12 +9,14 @@ import type { Verdicts } from "../state/verdicts.ts";
 import type { Driver, RunningDriver } from "./driver.ts";
 import type { Holds, OutcomesByDriver } from "./holds.ts";
 import type { Reader } from "./reader.ts";
+import type { WatchedKinds } from "./watched-kinds.ts";
 
 export interface ResyncDeps
   extends Uses<"ledger" | "automations" | "targets" | "levelWrites" | "clock" | "log"> {
   holds: Holds;
   reader: Reader;
   verdicts: Verdicts;
+  watchedKinds: WatchedKinds;
   /** Signals the statuses that differ from what these facts call for. */
   resyncStatuses(verdicts: ReadonlyMap<AutomationId, Verdict>, outcomes: OutcomesByDriver): Promise<void>;
   settings: Mode & { resyncMs: number };
@@ -62,8 +64,13 @@ export class Resync {
   }
 
   async #resyncWork(): Promise<void> {
-    const { holds, ledger, resyncStatuses } = this.#deps;
-    const [verdicts, outcomes] = await Promise.all([ledger.verdicts(), holds.outcomes()]);
+    const { holds, ledger, watchedKinds, resyncStatuses } = this.#deps;
+    const [verdicts, outcomes] = await Promise.all([
+      ledger.verdicts(),
+      holds.outcomes(),
+      holds.readOutOfReach(),
+    ]);
+    watchedKinds.update(outcomes.get("level")?.keys() ?? []);
     const outcomesOf = ({ name }: Driver) => outcomes.get(name) ?? new Map<TargetRef, Outcome>();
     for (const { driver, queue } of holds.running)
       await queue.signal(await this.#dueTargets(driver, outcomesOf(driver), verdicts));

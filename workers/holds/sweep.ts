@@ -8,15 +8,19 @@ import {
   readAutomation,
 } from "../../domain/automation/automation.ts";
 import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
-import { KINDS } from "../../domain/holds/kinds/catalogue.ts";
-import { kindOf, refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
-import { readTarget, type Target, type TargetObject } from "../../domain/holds/kinds/target.ts";
+import { valueAt } from "../../domain/holds/kinds/fields.ts";
+import { resourceOf } from "../../domain/holds/kinds/kind.ts";
+import { isEnabledRef, kindNameIn, kindOf, refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { isEnabled, knownKinds } from "../../domain/holds/kinds/registry.ts";
+import { needsScaleRead } from "../../domain/holds/kinds/target.ts";
 import { type NamespaceLabels, selectorQuery } from "../../domain/holds/selectors.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
-import { automationPath, finalizerPatch } from "../../infra/kubernetes/automations.ts";
+import { heldInStatus, outOfReachMessage } from "../../domain/status/target-facts.ts";
+import { automationPath, patchFinalizer } from "../../infra/kubernetes/automations.ts";
 import type { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus, noneIfForbidden, retryOnConflict } from "../../infra/kubernetes/errors.ts";
-import { AUTOMATIONS, kindPath, NAMESPACES, PODS, pathOf, targetPath } from "../../infra/kubernetes/paths.ts";
+import { AUTOMATIONS, NAMESPACES, PODS, pathOf, targetPath } from "../../infra/kubernetes/paths.ts";
+import { findTarget, listTargets, type Read } from "../../infra/kubernetes/target-reads.ts";
 import { labelsAmong, type TargetScope } from "../../infra/kubernetes/targets.ts";
 import { uninstallCheck } from "../../infra/kubernetes/uninstalled.ts";
 import { messageOf } from "../../infra/log.ts";
@@ -44,8 +48,6 @@ export interface SweepSettings extends TargetScope {
   resize: boolean;
   concurrency: number;
 }
-
-type Read = { target: Target; object: TargetObject };
 
 const RELEASERS = { level: levelReleaser, resize: resizeReleaser } satisfies Record<DriverName, unknown>;
 const CONFLICTS_FOR_MS = 30_000;
@@ -79,9 +81,14 @@ export class Sweep {
 
     for (const releaser of Object.values(RELEASERS).map((create) => create(scope, this.#settings))) {
       const marked = found.filter(({ target }) => releaser.isMarked(target));
-      await pMap(marked, (read) => this.#try(read.target.ref, () => this.#release(releaser, read)), {
-        concurrency,
-      });
+      const rankOf = ({ target }: Read) => releaser.rankOf?.(target) ?? 0;
+      const release = (read: Read) => this.#try(read.target.ref, () => this.#release(releaser, read));
+      for (const rank of [...new Set(marked.map(rankOf))].sort())
+        await pMap(
+          marked.filter((read) => rankOf(read) === rank),
+          release,
+          { concurrency },
+        );
       await releaser.finish?.((ref, work) => this.#try(ref, work));
     }
     const strip = (each: Automation) => this.#try(`Automation/${each.id}`, () => this.#stripFinalizer(each));
@@ -90,7 +97,8 @@ export class Sweep {
 
   #release(releaser: Releaser, listed: Read): Promise<string | undefined> {
     return retryOnConflict(async (isRetry) => {
-      const read = isRetry ? await this.#read(listed.target.ref) : listed;
+      const { ref, kind } = listed.target;
+      const read = isRetry || needsScaleRead(kind) ? await this.#read(ref) : listed;
       return read && releaser.isMarked(read.target) ? releaser.release(read.target, read.object) : undefined;
     }, forTheNext(CONFLICTS_FOR_MS));
   }
@@ -102,7 +110,7 @@ export class Sweep {
         ? await this.#kube.find(path).then((it) => it && readAutomation(it))
         : listed;
       if (!automation) return undefined;
-      await this.#kube.patch(path, finalizerPatch(automation, false));
+      await patchFinalizer(this.#kube, automation, false);
       return "finalizer removed";
     }, forTheNext(CONFLICTS_FOR_MS));
   }
@@ -113,16 +121,16 @@ export class Sweep {
     await this.#kube.patch(`${targetPath(ref)}/scale`, { spec: { replicas: 0 } });
     for (const isInTime = forTheNext(STOPPING_MS); isInTime(); await sleep(LOOK_AGAIN_MS)) {
       const read = await this.#read(ref);
-      if (!read || !(await this.#hasPods(read.target))) return "stopped";
+      if (!read || !(await this.#hasPods(read))) return "stopped";
     }
     throw new Error(`scaled to 0, but it still has pods after ${STOPPING_MS / 1_000}s`);
   }
 
   /** A Deployment's own count leaves out a pod that is finishing its last jobs, so it is only the fallback. */
-  async #hasPods({ namespace, rollout }: Target): Promise<boolean> {
-    if (rollout?.pods) return true;
+  async #hasPods({ target: { namespace, podSelector = {} }, object }: Read): Promise<boolean> {
+    if (valueAt(object, "/status/replicas")) return true;
     const query = {
-      labelSelector: selectorQuery(rollout?.podSelector ?? {}),
+      labelSelector: selectorQuery(podSelector),
       fieldSelector: "status.phase=Running",
     };
     return (await this.#kube.list(pathOf(PODS, namespace), { query }).catch(noneIfForbidden)).length > 0;
@@ -151,32 +159,41 @@ export class Sweep {
     return labelsAmong(namespaces, this.#settings.selectorSkipNamespaces);
   }
 
-  /** All of them, since a held one may be in no spec. A named target that no list could show is asked for by its name. */
+  /**
+   * All of them, since a held one may be in no spec, or of a kind that has been turned off since.
+   * A named target that no list could show is asked for by its name.
+   */
   async #targets(automations: readonly ReadableAutomation[]): Promise<Read[]> {
     const { watchNamespace, concurrency } = this.#settings;
     const found = new Map<TargetRef, Read | undefined>();
-    for (const kind of KINDS) {
+    const reached = new Set<string>();
+    for (const kind of knownKinds()) {
       await this.#try(kind.name, async () => {
-        const list = this.#kube.list<TargetObject>(kindPath(kind, watchNamespace));
-        // An install without the rights on such a kind holds none of it.
-        for (const object of await (kind.optIn ? list.catch(noneIfForbidden) : list)) {
-          const target = readTarget(kind, object);
-          found.set(target.ref, { target, object });
-        }
+        const listed = await listTargets(this.#kube, kind, watchNamespace);
+        // An install without the rights on a kind that is off, or opt-in, has no business with it.
+        if (listed === "forbidden" && isEnabled(kind) && !kind.optIn)
+          throw new Error(`${resourceOf(kind)} is forbidden: this account cannot list them`);
+        if (listed === "not installed" && kind.isBuiltIn)
+          throw new Error(`${resourceOf(kind)} cannot be listed: the API server answered 404`);
+        if (listed !== "forbidden" || isEnabled(kind)) reached.add(kind.name);
+        for (const read of Array.isArray(listed) ? listed : []) found.set(read.target.ref, read);
       });
     }
+    for (const ref of new Set(automations.flatMap(({ status }) => heldInStatus(status))))
+      if (!reached.has(kindNameIn(ref)) && !isEnabledRef(ref))
+        this.#report({ ref, ok: false, text: outOfReachMessage(ref) });
+
     const named = new Set(automations.flatMap((automation) => [...holdActionsOf(automation).named.keys()]));
     await pMap(
-      [...named].filter((ref) => !found.has(ref)),
+      [...named].filter((ref) => !found.has(ref) && (kindOf(ref).isBuiltIn || !reached.has(kindNameIn(ref)))),
       (ref) => this.#try(ref, async () => void found.set(ref, await this.#read(ref))),
       { concurrency },
     );
     return [...found.values()].flatMap((read) => read ?? []);
   }
 
-  async #read(ref: TargetRef): Promise<Read | undefined> {
-    const object = await this.#kube.find<TargetObject>(targetPath(ref));
-    return object && { target: readTarget(kindOf(ref), object), object };
+  #read(ref: TargetRef): Promise<Read | undefined> {
+    return findTarget(this.#kube, ref);
   }
 
   async #try(ref: string, work: () => Promise<unknown>): Promise<void> {

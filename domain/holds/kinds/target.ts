@@ -1,29 +1,24 @@
 import type { LabelSelector } from "../../automation/target-schema.ts";
+import { isRecord } from "../../parsed.ts";
 import {
   ALLOW_DATA_LOSS_ANNOTATION,
   EXCLUDE_ANNOTATION,
-  FIELD_MANAGER,
   PROTECTED_LABEL,
   qualified,
 } from "../../resources/names.ts";
-import type { KubeObject, ManagedFields, ObjectMeta } from "../../resources/object.ts";
-import { KINDS, type TargetKind } from "./catalogue.ts";
+import type { KubeObject, ObjectMeta } from "../../resources/object.ts";
+import { BASELINE_FIELDS, CLAIMED_BY, HOLD_ANNOTATIONS } from "../annotations.ts";
+import { parseFieldsAnnotation } from "../baseline.ts";
+import { type Copy, findCopy } from "../copies.ts";
+import { GITOPS_ANNOTATIONS } from "../keepers/marks.ts";
+import type { Expression } from "./expression.ts";
+import { type Fields, leavesOf, missingParents, type Pointer, readFields, valueAt } from "./fields.ts";
+import { type Keeping, kindNameOf, SCALE_COUNT, type TargetKind } from "./kind.ts";
+import { type Ownership, readOwnership } from "./ownership.ts";
 import { refOf, type TargetRef } from "./ref.ts";
 
-export const CLAIMED_AT = qualified("claimed-at");
-export const CLAIMED_BY = qualified("claimed-by");
-
-const OWN_PREFIX = qualified("");
-
-/** The annotations that mark a hold. A release removes them all, whatever the kind. */
-export const HOLD_ANNOTATIONS = [
-  ...new Set(KINDS.map(({ baselineAnnotation }) => baselineAnnotation)),
-  CLAIMED_AT,
-  CLAIMED_BY,
-];
-
-/** The fields of a target that Reactor uses. */
-export interface Target extends Ownership {
+/** What Reactor uses of a target's metadata. */
+interface Metadata extends Ownership {
   ref: TargetRef;
   kind: TargetKind;
   namespace?: string;
@@ -32,176 +27,176 @@ export interface Target extends Ownership {
   resourceVersion: string;
   generation?: number;
   labels: Readonly<Record<string, string>>;
-  /** Reactor's own only. */
+  /** Reactor's own, but for those of a `copy`, and the marks of GitOps tools. */
   annotations: Readonly<Record<string, string>>;
+  /** Its controlling owner. */
+  controller?: TargetRef;
+  copy?: Copy;
+}
+
+/** The fields of a target that Reactor uses. */
+export interface Target extends Metadata, Partial<Keeping> {
+  fields: Fields;
+  /** The parents that those fields lack. */
+  missing?: Pointer[];
+  /** For a count that only the scale subresource shows: every field of the spec that could be it. */
+  countAt?: Pointer[];
   level: number;
-  /** Kubernetes deletes the volumes of the pods that it loses. */
-  deletesVolumes: boolean;
-  /** For workloads: what their controller last said. */
-  rollout?: { current: boolean; pods: number; ready: number; podSelector?: LabelSelector };
+  /** For a stage: whether its pods have followed its level down, and up. */
+  stopped: boolean;
+  ready: boolean;
+  podSelector?: LabelSelector;
+  /** The workload that runs its pods, for a kind that does not own that. */
+  workload?: TargetRef;
+  /** Its kind's entry keeps selectors away from it. */
+  skipped?: boolean;
+  /** Why its kind's entry declines it, by the reason that status gives. */
+  declined?: { TargetProtected?: string; TargetWouldLoseData?: string };
 }
 
-interface WorkloadStatus {
-  observedGeneration?: number;
-  replicas?: number;
-  readyReplicas?: number;
+export type TargetObject = KubeObject<
+  Record<string, unknown>,
+  { observedGeneration?: number | string; replicas?: number }
+> & {
+  scale?: KubeObject;
+};
+
+/** No cache has the count of such a kind: only a live read, with its scale subresource, gives its level. */
+export const needsScaleRead = ({ count }: TargetKind): boolean => count === SCALE_COUNT;
+
+export function readTarget(kind: TargetKind, object: TargetObject): Target {
+  const countAt = object.scale && fieldsWithValue(object, valueAt(object, SCALE_COUNT));
+  const metadata = readMetadata(kind, object.metadata, countAt);
+  // A hold is undone by what it recorded, even if its kind's entry has changed since.
+  const recorded = Object.keys(parseFieldsAnnotation(metadata.annotations[BASELINE_FIELDS])?.fields ?? {});
+  const fields = kind.isBuiltIn
+    ? builtInField(kind, object)
+    : readFields(object, [...kind.pointers, ...recorded]);
+  const isCurrent = isObserved(object) !== false;
+  const shows = (sign: Expression | undefined) => !sign || (isCurrent && sign(object) === true);
+  const selector = kind.entry.podSelector && valueAt(object, kind.entry.podSelector);
+  const workload = kind.workload?.(object);
+  const declined = kind.declines.filter(({ when }) => when(object) === true);
+  return {
+    ...metadata,
+    fields,
+    missing: kind.isBuiltIn ? undefined : missingParents(object, kind.pointers),
+    countAt,
+    level: kind.levelOf(fields),
+    stopped: shows(kind.stopped),
+    ready: shows(kind.ready),
+    podSelector: isRecord(selector) ? selector : undefined,
+    workload: typeof workload === "string" ? workload.replace("/", `/${metadata.namespace}/`) : undefined,
+    skipped: kind.skip?.(object) === true,
+    declined:
+      declined.length > 0
+        ? Object.fromEntries(declined.map(({ reason, message }) => [reason, message]))
+        : undefined,
+    ...kind.readKeeper?.(object),
+  };
 }
 
-export type TargetObject = KubeObject<Record<string, unknown>, WorkloadStatus>;
-
-export function readTarget(kind: TargetKind, { metadata, spec, status }: TargetObject): Target {
-  const { namespace, name } = metadata;
-  const retention = spec?.persistentVolumeClaimRetentionPolicy as { whenScaled?: string } | undefined;
-  const annotations = Object.entries(metadata.annotations ?? {});
+export function readMetadata(kind: TargetKind, metadata: ObjectMeta, countAt?: readonly Pointer[]): Metadata {
+  const { namespace, name, uid, resourceVersion, generation, labels = {} } = metadata;
+  const controller = controllerOf(metadata);
+  const copy = findCopy(kind, metadata, controller);
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) =>
+      (key.startsWith(qualified("")) || GITOPS_ANNOTATIONS.includes(key)) && !copy?.annotations.includes(key),
+  );
   return {
     ref: refOf({ kind: kind.name, namespace, name }),
     kind,
     namespace,
     name,
-    uid: metadata.uid,
-    resourceVersion: metadata.resourceVersion,
-    generation: metadata.generation,
-    labels: metadata.labels ?? {},
-    annotations: Object.fromEntries(annotations.filter(([name]) => name.startsWith(OWN_PREFIX))),
-    level: kind.levelOf(spec?.[kind.field]),
-    ...readOwnership(kind, metadata),
-    deletesVolumes: retention?.whenScaled === "Delete",
-    rollout: kind.scalable
-      ? {
-          current: (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0),
-          pods: status?.replicas ?? 0,
-          ready: status?.readyReplicas ?? 0,
-          podSelector: spec?.selector as LabelSelector | undefined,
-        }
-      : undefined,
+    uid,
+    resourceVersion,
+    generation,
+    labels,
+    annotations: Object.fromEntries(annotations),
+    controller,
+    copy,
+    ...readOwnership(kind, metadata, countAt),
   };
+}
+
+export function controllerOf({ ownerReferences, namespace }: ObjectMeta): TargetRef | undefined {
+  const owner = ownerReferences?.find(({ controller }) => controller);
+  return owner && refOf({ kind: kindNameOf(owner), namespace, name: owner.name });
+}
+
+/** The API server leaves out a built-in kind's 0 or false, so for these absent is no different. */
+function builtInField({ pointers: [pointer = ""], count }: TargetKind, object: TargetObject): Fields {
+  return { [pointer]: valueAt(object, pointer) ?? (count ? 0 : false) };
+}
+
+const fieldsWithValue = (object: TargetObject, value: unknown) =>
+  leavesOf(object, "/spec").filter((pointer) => valueAt(object, pointer) === (value ?? 0));
+
+/** Whether its controller has seen this spec. Undefined if it does not say. */
+export function isObserved({ metadata, status }: TargetObject): boolean | undefined {
+  const observed = Number(status?.observedGeneration);
+  return Number.isNaN(observed) ? undefined : observed >= (metadata.generation ?? 0);
 }
 
 const isTrue = (text: string | undefined) => text?.trim().toLowerCase() === "true";
 
-/** Reactor, its Redis and cluster DNS must stay up, or nothing could bring the rest back. */
-export const isProtected = ({ labels }: Target): boolean =>
-  isTrue(labels[PROTECTED_LABEL]) || labels["k8s-app"] === "kube-dns";
+export const PROTECTED_REASON = "without it nothing could be brought back";
 
-/** Whether writing this level would make Kubernetes delete volumes, which its owner has not allowed. */
-export const wouldLoseData = (target: Target, level: number | undefined): boolean =>
-  target.deletesVolumes &&
-  (level ?? Infinity) < target.level &&
-  !isTrue(target.annotations[ALLOW_DATA_LOSS_ANNOTATION]);
+/** Why it must stay up, if it must: Reactor, its Redis and cluster DNS are needed to bring the rest back. */
+export const whyProtected = ({ labels, declined }: Target): string | undefined =>
+  isTrue(labels[PROTECTED_LABEL]) || labels["k8s-app"] === "kube-dns"
+    ? PROTECTED_REASON
+    : declined?.TargetProtected;
 
-export const DATA_LOSS_REASON =
-  "its spec.persistentVolumeClaimRetentionPolicy.whenScaled is Delete, so scaling it down would delete its volumes; " +
-  `set that to Retain, or annotate it ${ALLOW_DATA_LOSS_ANNOTATION}: "true"`;
+/** Why writing this level would destroy data, if it would and its owner has not allowed that. */
+export function whyDataIsLost({ declined, annotations, level: present }: Target, level: number | undefined) {
+  const cause = declined?.TargetWouldLoseData;
+  if (!cause || (level ?? Infinity) >= present || isTrue(annotations[ALLOW_DATA_LOSS_ANNOTATION]))
+    return undefined;
+  return `${cause}, or annotate it ${ALLOW_DATA_LOSS_ANNOTATION}: "true"`;
+}
+
+/** An operator that scales such a workload down destroys its data as surely as Reactor would. */
+export function withWorkloads(target: Target, workloads: readonly Target[]): Target {
+  const fragile = workloads.find((workload) => whyDataIsLost(workload, 0));
+  if (!fragile) return target;
+  const cause = `it runs ${fragile.ref}, and ${fragile.declined?.TargetWouldLoseData}`;
+  return { ...target, declined: { TargetWouldLoseData: cause, ...target.declined } };
+}
+
+/** Those of these that run a target's pods, by its kind's `workloads`. */
+export const isWorkloadOf = (target: Target, other: Target): boolean =>
+  other.ref === target.workload ||
+  (target.kind.entry.workloads === "owned" &&
+    other.controller === target.ref &&
+    other.kind.count !== undefined);
 
 export const isExcluded = ({ annotations }: Target): boolean => isTrue(annotations[EXCLUDE_ANNOTATION]);
 
 /** Whether it has any annotation of a hold on its level. */
-export const carriesHold = ({ annotations }: Target): boolean =>
+export const carriesHold = ({ annotations }: Pick<Target, "annotations">): boolean =>
   HOLD_ANNOTATIONS.some((name) => annotations[name] !== undefined);
 
 /** The Automations that its `claimed-by` names. */
-export function claimedBy(target: Target | undefined): string[] {
+export function claimedBy(target: Pick<Target, "annotations"> | undefined): string[] {
   const ids = target?.annotations[CLAIMED_BY]?.split(",") ?? [];
   return ids.map((id) => id.trim()).filter(Boolean);
 }
 
 /** Everything about a target that a decision depends on. */
 export function fingerprintOf(target: Target): string {
-  const { uid, generation, level, annotations, declared } = target;
+  const { kind, uid, generation, fields, annotations, declared, copy, keeps } = target;
   return JSON.stringify([
     uid,
     generation,
-    level,
-    isProtected(target),
+    whyProtected(target) !== undefined,
     Object.entries(annotations).sort(),
-    declared.ownsLevel,
-    declared.lastApplied,
+    // The cache and a live read must agree on this, and the generation shows a change of count anyway.
+    needsScaleRead(kind)
+      ? Object.entries(fields).filter(([pointer]) => pointer !== SCALE_COUNT)
+      : [Object.values(fields), declared.owns.length, declared.applied],
+    copy?.of,
+    keeps,
   ]);
-}
-
-/** What the owner's manifest says of the level, as far as the object shows it. */
-export interface Declared {
-  /** An apply has set the level, and nobody has changed it since. */
-  ownsLevel: boolean;
-  /** The level in the last client-side apply. One that equals the present level leaves no other trace. */
-  lastApplied?: number;
-  /** By a tool that may just repeat the live level: Argo CD for an ignored field, Helm through `lookup`. */
-  mayEcho?: boolean;
-}
-
-/** What the API server's record of field managers says of a target. */
-export interface Ownership {
-  /** The managers that own the level field, the latest last. */
-  levelManagers: string[];
-  declared: Declared;
-  /** Those of Reactor's annotations that someone else wrote, each with that manager. */
-  foreignAnnotations: Readonly<Record<string, string>>;
-  /** `claimed-at` is Reactor's own, or was put back in one write with the level, as from a backup. */
-  annotatedWithLevel: boolean;
-}
-
-export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
-/** Every server-side apply declares. These managers declare too, though they update. */
-const APPLYING_MANAGERS = /^(kubectl-client-side-apply|helm|argocd-.*|(kustomize|helm)-controller)$/;
-const ECHOING_MANAGERS = /^(argocd|helm)/;
-
-const ownsField = ({ fieldsV1 }: ManagedFields, field: string) =>
-  fieldsV1?.["f:spec"]?.[`f:${field}`] !== undefined;
-
-const annotationsOwnedBy = ({ fieldsV1 }: ManagedFields): string[] =>
-  Object.keys(fieldsV1?.["f:metadata"]?.["f:annotations"] ?? {}).map((key) => key.slice("f:".length));
-
-export function readOwnership(
-  kind: TargetKind,
-  { managedFields = [], annotations = {} }: ObjectMeta,
-): Ownership {
-  const levelOwners = managedFields.filter((entry) => ownsField(entry, kind.field));
-  const foreign = managedFields
-    .filter(({ manager }) => manager !== FIELD_MANAGER)
-    .flatMap((entry) =>
-      annotationsOwnedBy(entry).flatMap((name) => (name.startsWith(OWN_PREFIX) ? { name, entry } : [])),
-    );
-  const revivers = foreign.flatMap(({ name, entry }) => (name === CLAIMED_AT ? entry : []));
-  // Applying a copy of a held target restores a backup. Its level is Reactor's, and declares nothing.
-  const declaring = managedFields.filter((entry) => declares(entry, kind) && !revivers.includes(entry));
-  const appliers = declaring.filter((entry) => annotationsOwnedBy(entry).includes(LAST_APPLIED));
-  const owners = declaring.filter((entry) => levelOwners.includes(entry));
-  return {
-    levelManagers: levelOwners
-      .toSorted((a, b) => (a.time ?? "~").localeCompare(b.time ?? "~"))
-      .map(({ manager }) => manager ?? "unknown"),
-    declared: {
-      ownsLevel: owners.length > 0,
-      lastApplied: appliers.length > 0 ? levelInManifest(kind, annotations[LAST_APPLIED]) : undefined,
-      mayEcho: (owners.length > 0 ? owners : appliers).some(({ manager = "" }) =>
-        ECHOING_MANAGERS.test(manager),
-      ),
-    },
-    foreignAnnotations: Object.fromEntries(
-      foreign.map(({ name, entry }) => [name, entry.manager ?? "unknown"]),
-    ),
-    annotatedWithLevel: revivers.every((entry) => levelOwners.includes(entry)),
-  };
-}
-
-/** A write through `/scale` does not take the field from an entry of an older API version, so that proves nothing. */
-const declares = ({ manager = "", operation, subresource, apiVersion }: ManagedFields, kind: TargetKind) =>
-  !subresource &&
-  apiVersion === kind.apiVersion &&
-  (operation === "Apply" || APPLYING_MANAGERS.test(manager));
-
-function levelInManifest({ field, levelOf }: TargetKind, json = ""): number | undefined {
-  try {
-    const { metadata, spec } = JSON.parse(json);
-    const isCopy = metadata?.annotations?.[CLAIMED_AT] !== undefined;
-    return isCopy || spec[field] === undefined ? undefined : levelOf(spec[field]);
-  } catch {
-    return undefined;
-  }
-}
-
-/** For a patch that leaves Reactor owning no field. The API server ignores an empty list, but not this one. */
-export function withoutReactor({ managedFields = [] }: ObjectMeta): ManagedFields[] {
-  const others = managedFields.filter(({ manager }) => manager !== FIELD_MANAGER);
-  return others.length > 0 ? others : [{}];
 }

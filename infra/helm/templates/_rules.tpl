@@ -12,7 +12,7 @@
 - apiGroups: ["apps"]
   resources: [deployments]
   verbs: [get, list, watch]
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: ["apps"]
   resources: [deployments, deployments/scale]
   verbs: [patch]
@@ -20,7 +20,7 @@
 - apiGroups: ["apps"]
   resources: [statefulsets]
   verbs: [get, list, watch]
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: ["apps"]
   resources: [statefulsets, statefulsets/scale]
   verbs: [patch]
@@ -28,7 +28,7 @@
 - apiGroups: ["batch"]
   resources: [cronjobs]
   verbs: [get, list, watch]
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: ["batch"]
   resources: [cronjobs]
   verbs: [patch]
@@ -67,16 +67,75 @@
 - apiGroups: ["autoscaling.k8s.io"]
   resources: [verticalpodautoscalers]
   verbs: [get, list, watch]
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: [""]
   resources: [pods, pods/resize]
   verbs: [patch]
 {{- end }}
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
 {{- end }}
+{{- end }}
+{{- range include "reactor.kinds" . | fromYamlArray }}
+{{- if and (not .builtIn) (not .clusterScoped) }}
+{{- if eq .scale "subresource" }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [get, list, watch]
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}/scale]
+  verbs: [get]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}, {{ .plural }}/scale]
+  verbs: [patch]
+{{- end }}
+{{- else }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [get, list, watch]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if has "hpa" .Values.keepers }}
+- apiGroups: ["autoscaling"]
+  resources: [horizontalpodautoscalers]
+  verbs: [get, list, watch]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["autoscaling"]
+  resources: [horizontalpodautoscalers]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+{{- if has "keda" .Values.keepers }}
+- apiGroups: ["keda.sh"]
+  resources: [scaledobjects]
+  verbs: [get, list, watch]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["keda.sh"]
+  resources: [scaledobjects]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+{{- if has "argocd" .Values.keepers }}
+- apiGroups: ["argoproj.io"]
+  resources: [applications]
+  verbs: [get, list, watch]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["argoproj.io"]
+  resources: [applications]
+  verbs: [patch]
+{{- end }}
+- apiGroups: ["argoproj.io"]
+  resources: [applicationsets]
+  verbs: [get]
 {{- end }}
 {{- end }}
 
@@ -90,7 +149,7 @@
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch]
-{{- if not .Values.safety.dryRun }}
+{{- if not $.Values.safety.dryRun }}
 - apiGroups: [""]
   resources: [nodes]
   verbs: [patch]
@@ -108,5 +167,31 @@
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get]
+{{- end }}
+{{- range include "reactor.kinds" . | fromYamlArray }}
+{{- if and (not .builtIn) (.clusterScoped) }}
+{{- if eq .scale "subresource" }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [get, list, watch]
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}/scale]
+  verbs: [get]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}, {{ .plural }}/scale]
+  verbs: [patch]
+{{- end }}
+{{- else }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [get, list, watch]
+{{- if not $.Values.safety.dryRun }}
+- apiGroups: ["{{ .group }}"]
+  resources: [{{ .plural }}]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}

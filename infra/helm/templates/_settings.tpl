@@ -14,6 +14,11 @@ WATCH_NAMESPACE: {{ toJson .Release.Namespace }}
 REACTOR_TRUSTED_NAMESPACES: {{ .Values.rbac.trustedNamespaces | default (list .Release.Namespace) | toJson }}
 REACTOR_GUARDS: {{ or .Values.guards.enabled .Values.resize.enabled }}
 REACTOR_RESIZE: {{ .Values.resize.enabled }}
+REACTOR_KINDS: {{ toJson .Values.kinds.enabled }}
+REACTOR_KEEPERS: {{ toJson .Values.keepers }}
+{{- if .Values.kinds.custom }}
+REACTOR_KINDS_FILE: /etc/reactor/kinds/kinds.yaml
+{{- end }}
 {{- end }}
 
 {{/* (list prefix values.ups) */}}

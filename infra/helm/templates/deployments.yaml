@@ -2,6 +2,7 @@
 {{- $works := eq $role "worker" }}
 {{- $receives := eq $role (include "reactor.receiver" $) }}
 {{- $admits := and $works $.Values.resize.enabled }}
+{{- $readsKinds := and $works $.Values.kinds.custom }}
 {{- $size := $works | ternary $.Values $.Values.ingest }}
 
 {{- $settings := dict }}
@@ -31,7 +32,9 @@ spec:
         {{- include "reactor.labels" (list $ $role) | nindent 8 }}
         reactor.robbeverhelst.com/protected: "true"
         reactor.robbeverhelst.com/admin-port: "true"
-      {{- with $.Values.podAnnotations }}
+      {{- /* The file is read once, so a change has to restart the workers. */}}
+      {{- $checksum := $readsKinds | empty | ternary dict (dict "checksum/kinds" (toJson $.Values.kinds.custom | sha256sum)) }}
+      {{- with merge $checksum ($.Values.podAnnotations | default dict) }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -93,6 +96,9 @@ spec:
             {{- if $admits }}
             - {name: admission, mountPath: /etc/reactor/admission, readOnly: true}
             {{- end }}
+            {{- if $readsKinds }}
+            - {{ include "reactor.kindsMount" $ }}
+            {{- end }}
             {{- with $.Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -116,6 +122,9 @@ spec:
             secretName: {{ include "reactor.certificateSecret" $ | quote }}
             # Without it pods start unsized, but workloads are still shed and restored.
             optional: true
+        {{- end }}
+        {{- if $readsKinds }}
+        - {{ include "reactor.kindsVolume" $ }}
         {{- end }}
         {{- with $.Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { UNSTEPPED } from "../../../domain/clock.ts";
 import { findHold } from "../../../domain/holds/find-hold.ts";
-import { kindNamed } from "../../../domain/holds/kinds/catalogue.ts";
+import { kindNamed } from "../../../domain/holds/kinds/registry.ts";
 import { readTarget } from "../../../domain/holds/kinds/target.ts";
 
 const PREFIX = "reactor.robbeverhelst.com/";

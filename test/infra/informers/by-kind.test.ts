@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { kindNamed } from "../../../domain/holds/kinds/catalogue.ts";
+import { kindNamed } from "../../../domain/holds/kinds/registry.ts";
 import { Availability } from "../../../infra/kubernetes/availability.ts";
 import { KubeClient } from "../../../infra/kubernetes/client.ts";
 import { Targets } from "../../../infra/kubernetes/targets.ts";

@@ -217,6 +217,7 @@ spec:
                         type: string
                         enum:
                           - kubernetes.scale
+                          - kubernetes.pause
                           - kubernetes.cronjob.suspend
                           - kubernetes.cordon
                           - kubernetes.resize
@@ -251,11 +252,20 @@ spec:
                         properties:
                           kind:
                             type: string
+                            minLength: 1
+                            maxLength: 63
+                            description: A built-in or enabled kind; or, with a selector, `"*"` for all that can be found.
                             enum:
                               - Deployment
                               - StatefulSet
                               - CronJob
                               - Node
+                              - "*"
+                          apiVersion:
+                            description: Needed only when two enabled kinds share a name.
+                            type: string
+                            minLength: 1
+                            maxLength: 320
                           name:
                             type: string
                             minLength: 1
@@ -339,10 +349,8 @@ spec:
                             message: a target has a name or a selector, not both
                           - rule: "!(has(self.__namespace__) && has(self.namespaceSelector))"
                             message: a target has a namespace or a namespaceSelector, not both
-                          - rule: self.kind != 'Node' || !has(self.__namespace__)
-                            message: a Node is cluster-scoped, so it takes no namespace
-                          - rule: self.kind != 'Node' || !has(self.namespaceSelector)
-                            message: a Node is cluster-scoped, so it takes no namespaceSelector
+                          - rule: self.kind != '*' || has(self.selector) && !has(self.apiVersion)
+                            message: kind "*" needs a selector, and takes no apiVersion
                       replicas:
                         description: For `kubernetes.scale`. Without it no level is asked for.
                         type: integer
@@ -635,10 +643,10 @@ spec:
                     required:
                       - type
                     x-kubernetes-validations:
-                      - rule: has(self.target) || !(self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart'])
-                        message: target is required on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
-                      - rule: "!has(self.target) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart']"
-                        message: target is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
+                      - rule: has(self.target) || !(self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart'])
+                        message: target is required on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
+                      - rule: "!has(self.target) || self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart']"
+                        message: target is only allowed on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
                       - rule: has(self.resize) || !(self.type in ['kubernetes.resize'])
                         message: resize is required on kubernetes.resize
                       - rule: "!has(self.resize) || self.type in ['kubernetes.resize']"
@@ -671,28 +679,38 @@ spec:
                         message: outlet is required on unifi.outlet.cut, unifi.outlet.restore
                       - rule: "!has(self.outlet) || self.type in ['unifi.outlet.cut', 'unifi.outlet.restore']"
                         message: outlet is only allowed on unifi.outlet.cut, unifi.outlet.restore
-                      - rule: self.type != 'kubernetes.scale' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
-                        message: kubernetes.scale needs a target of kind Deployment or StatefulSet
                       - rule: "!has(self.replicas) || self.type in ['kubernetes.scale']"
                         message: replicas is only allowed on kubernetes.scale
-                      - rule: self.type != 'kubernetes.cronjob.suspend' || !has(self.target) || self.target.kind in ['CronJob']
+                      - rule: self.type != 'kubernetes.cronjob.suspend' || !has(self.target) || self.target.kind in ['CronJob'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.cronjob.suspend needs a target of kind CronJob
                       - rule: "!has(self.suspended) || self.type in ['kubernetes.cronjob.suspend']"
                         message: suspended is only allowed on kubernetes.cronjob.suspend
-                      - rule: self.type != 'kubernetes.cordon' || !has(self.target) || self.target.kind in ['Node']
+                      - rule: self.type != 'kubernetes.cordon' || !has(self.target) || self.target.kind in ['Node'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.cordon needs a target of kind Node
                       - rule: "!has(self.cordoned) || self.type in ['kubernetes.cordon']"
                         message: cordoned is only allowed on kubernetes.cordon
-                      - rule: self.type != 'kubernetes.resize' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
+                      - rule: self.type != 'kubernetes.resize' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.resize needs a target of kind Deployment or StatefulSet
-                      - rule: self.type != 'kubernetes.restart' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
+                      - rule: self.type != 'kubernetes.restart' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.restart needs a target of kind Deployment or StatefulSet
-                      - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
-                        message: stage is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
+                      - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
+                        message: stage is only allowed on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
                       - rule: "!has(self.onlyLower) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon']"
                         message: onlyLower is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon
-                      - rule: self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
+                      - rule: self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
                         message: selectors are only allowed on level actions; name the target
+                      - rule: "!has(self.target) || !(self.target.kind in ['CronJob', 'Node']) || self.type != 'kubernetes.scale'"
+                        message: kubernetes.scale needs a target of kind Deployment or StatefulSet
+                      - rule: "!has(self.target) || !(self.target.kind in ['Node']) || !has(self.target.__namespace__)"
+                        message: a Node is cluster-scoped, so it takes no namespace
+                      - rule: "!has(self.target) || !(self.target.kind in ['Node']) || !has(self.target.namespaceSelector)"
+                        message: a Node is cluster-scoped, so it takes no namespaceSelector
+                      - rule: "!has(self.target) || !(self.target.kind in []) || !has(self.target.selector) && !has(self.target.namespaceSelector)"
+                        message: this kind is held by name only, so it takes no selector or namespaceSelector
+                      - rule: "!has(self.target) || !(self.target.kind in []) || has(self.target.apiVersion)"
+                        message: several enabled kinds have this name; add apiVersion
+                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind in ['apps/Deployment', 'apps/StatefulSet', 'batch/CronJob', 'v1/Node']"
+                        message: no enabled kind has this name and this apiVersion
                   description: Held, or sent, when the condition holds.
                 onExit:
                   description: Levels to return to, and actions to send, when it ends.
@@ -705,6 +723,7 @@ spec:
                         type: string
                         enum:
                           - kubernetes.scale
+                          - kubernetes.pause
                           - kubernetes.cronjob.suspend
                           - kubernetes.cordon
                           - kubernetes.resize
@@ -739,11 +758,20 @@ spec:
                         properties:
                           kind:
                             type: string
+                            minLength: 1
+                            maxLength: 63
+                            description: A built-in or enabled kind; or, with a selector, `"*"` for all that can be found.
                             enum:
                               - Deployment
                               - StatefulSet
                               - CronJob
                               - Node
+                              - "*"
+                          apiVersion:
+                            description: Needed only when two enabled kinds share a name.
+                            type: string
+                            minLength: 1
+                            maxLength: 320
                           name:
                             type: string
                             minLength: 1
@@ -827,10 +855,8 @@ spec:
                             message: a target has a name or a selector, not both
                           - rule: "!(has(self.__namespace__) && has(self.namespaceSelector))"
                             message: a target has a namespace or a namespaceSelector, not both
-                          - rule: self.kind != 'Node' || !has(self.__namespace__)
-                            message: a Node is cluster-scoped, so it takes no namespace
-                          - rule: self.kind != 'Node' || !has(self.namespaceSelector)
-                            message: a Node is cluster-scoped, so it takes no namespaceSelector
+                          - rule: self.kind != '*' || has(self.selector) && !has(self.apiVersion)
+                            message: kind "*" needs a selector, and takes no apiVersion
                       replicas:
                         description: For `kubernetes.scale`. Without it no level is asked for.
                         type: integer
@@ -1123,10 +1149,10 @@ spec:
                     required:
                       - type
                     x-kubernetes-validations:
-                      - rule: has(self.target) || !(self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart'])
-                        message: target is required on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
-                      - rule: "!has(self.target) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart']"
-                        message: target is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
+                      - rule: has(self.target) || !(self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart'])
+                        message: target is required on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
+                      - rule: "!has(self.target) || self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize', 'kubernetes.restart']"
+                        message: target is only allowed on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize, kubernetes.restart
                       - rule: has(self.resize) || !(self.type in ['kubernetes.resize'])
                         message: resize is required on kubernetes.resize
                       - rule: "!has(self.resize) || self.type in ['kubernetes.resize']"
@@ -1159,28 +1185,38 @@ spec:
                         message: outlet is required on unifi.outlet.cut, unifi.outlet.restore
                       - rule: "!has(self.outlet) || self.type in ['unifi.outlet.cut', 'unifi.outlet.restore']"
                         message: outlet is only allowed on unifi.outlet.cut, unifi.outlet.restore
-                      - rule: self.type != 'kubernetes.scale' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
-                        message: kubernetes.scale needs a target of kind Deployment or StatefulSet
                       - rule: "!has(self.replicas) || self.type in ['kubernetes.scale']"
                         message: replicas is only allowed on kubernetes.scale
-                      - rule: self.type != 'kubernetes.cronjob.suspend' || !has(self.target) || self.target.kind in ['CronJob']
+                      - rule: self.type != 'kubernetes.cronjob.suspend' || !has(self.target) || self.target.kind in ['CronJob'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.cronjob.suspend needs a target of kind CronJob
                       - rule: "!has(self.suspended) || self.type in ['kubernetes.cronjob.suspend']"
                         message: suspended is only allowed on kubernetes.cronjob.suspend
-                      - rule: self.type != 'kubernetes.cordon' || !has(self.target) || self.target.kind in ['Node']
+                      - rule: self.type != 'kubernetes.cordon' || !has(self.target) || self.target.kind in ['Node'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.cordon needs a target of kind Node
                       - rule: "!has(self.cordoned) || self.type in ['kubernetes.cordon']"
                         message: cordoned is only allowed on kubernetes.cordon
-                      - rule: self.type != 'kubernetes.resize' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
+                      - rule: self.type != 'kubernetes.resize' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.resize needs a target of kind Deployment or StatefulSet
-                      - rule: self.type != 'kubernetes.restart' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet']
+                      - rule: self.type != 'kubernetes.restart' || !has(self.target) || self.target.kind in ['Deployment', 'StatefulSet'] && (!has(self.target.apiVersion) || self.target.apiVersion in ['apps/v1', 'batch/v1', 'v1'])
                         message: kubernetes.restart needs a target of kind Deployment or StatefulSet
-                      - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
-                        message: stage is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
+                      - rule: "!has(self.stage) || self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize']"
+                        message: stage is only allowed on kubernetes.scale, kubernetes.pause, kubernetes.cronjob.suspend, kubernetes.cordon, kubernetes.resize
                       - rule: "!has(self.onlyLower) || self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon']"
                         message: onlyLower is only allowed on kubernetes.scale, kubernetes.cronjob.suspend, kubernetes.cordon
-                      - rule: self.type in ['kubernetes.scale', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
+                      - rule: self.type in ['kubernetes.scale', 'kubernetes.pause', 'kubernetes.cronjob.suspend', 'kubernetes.cordon', 'kubernetes.resize'] || !has(self.target) || !(has(self.target.selector) || has(self.target.namespaceSelector))
                         message: selectors are only allowed on level actions; name the target
+                      - rule: "!has(self.target) || !(self.target.kind in ['CronJob', 'Node']) || self.type != 'kubernetes.scale'"
+                        message: kubernetes.scale needs a target of kind Deployment or StatefulSet
+                      - rule: "!has(self.target) || !(self.target.kind in ['Node']) || !has(self.target.__namespace__)"
+                        message: a Node is cluster-scoped, so it takes no namespace
+                      - rule: "!has(self.target) || !(self.target.kind in ['Node']) || !has(self.target.namespaceSelector)"
+                        message: a Node is cluster-scoped, so it takes no namespaceSelector
+                      - rule: "!has(self.target) || !(self.target.kind in []) || !has(self.target.selector) && !has(self.target.namespaceSelector)"
+                        message: this kind is held by name only, so it takes no selector or namespaceSelector
+                      - rule: "!has(self.target) || !(self.target.kind in []) || has(self.target.apiVersion)"
+                        message: several enabled kinds have this name; add apiVersion
+                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind in ['apps/Deployment', 'apps/StatefulSet', 'batch/CronJob', 'v1/Node']"
+                        message: no enabled kind has this name and this apiVersion
                   x-kubernetes-validations:
                     - rule: self.all(action, action.type != 'kubernetes.resize')
                       message: kubernetes.resize is not allowed in onExit; pods return to their own baseline
@@ -1431,6 +1467,31 @@ spec:
                       contestedBy:
                         description: The field manager that keeps undoing the held level.
                         type: string
+                      keepers:
+                        description: The controllers that would undo its level, and that are opted in.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            keeper:
+                              type: string
+                              enum:
+                                - hpa
+                                - keda
+                                - flux
+                                - argocd
+                            ref:
+                              type: string
+                            held:
+                              type: boolean
+                              description: Whether it is held back now. An HPA need not be while its target is at 0.
+                            problem:
+                              description: Why it is not held back, or will not stay so.
+                              type: string
+                          required:
+                            - keeper
+                            - ref
+                            - held
                       resize:
                         description: On the entry of a `kubernetes.resize`.
                         type: object

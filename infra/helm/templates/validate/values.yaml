@@ -4,6 +4,10 @@
 {{- fail "The chart's own defaults are missing, as happens with --reuse-values on a UniFi Reactor release. Use --reset-then-reuse-values, or pass your values file." }}
 {{- end }}
 
+{{- /* With --reuse-values, a release from before these values has no defaults for them. */}}
+{{- $_ := set .Values "kinds" (.Values.kinds | default dict) }}
+{{- $_ := set .Values "keepers" (.Values.keepers | default list) }}
+
 {{- if eq (base .Values.image.repository) "unifi-reactor" }}
 {{- fail (printf "image.repository is %s, UniFi Reactor's image, which cannot run this chart. Remove image.repository and image.tag from your values, or name your own build of this project." .Values.image.repository) }}
 {{- end }}

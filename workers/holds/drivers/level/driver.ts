@@ -1,11 +1,12 @@
 import { isReadable } from "../../../../domain/automation/automation.ts";
 import { holdActionsOf } from "../../../../domain/automation/hold-actions.ts";
+import type { KeeperStatus } from "../../../../domain/automation/status.ts";
 import { earliest } from "../../../../domain/guards/findings.ts";
 import {
   type Claim,
   claimOf,
   type GuardClaim,
-  keepingVolumes,
+  keepingData,
   unreadableClaim,
 } from "../../../../domain/holds/claim.ts";
 import { type Claimant, type Claimants, claimingAmong } from "../../../../domain/holds/claimant.ts";
@@ -16,18 +17,37 @@ import {
   noticesOf,
 } from "../../../../domain/holds/explain.ts";
 import { findHold } from "../../../../domain/holds/find-hold.ts";
-import { type Decision, fold, handBack, releasingSafely } from "../../../../domain/holds/fold.ts";
+import {
+  assertReleasable,
+  type Decision,
+  fold,
+  handBack,
+  releasingSafely,
+} from "../../../../domain/holds/fold.ts";
 import {
   beginHold,
+  contesterOf,
   type Hold,
   type HoldRecord,
+  heldFields,
   heldOf,
   isAnnotatedWith,
-  keeperOf,
   outlivedItsVerdict,
 } from "../../../../domain/holds/hold.ts";
-import { isKnownRef, kindOf, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
-import { carriesHold, claimedBy, type Target } from "../../../../domain/holds/kinds/target.ts";
+import {
+  impliedClaims,
+  type KeptHold,
+  summarizeKept,
+} from "../../../../domain/holds/keepers/implied-claims.ts";
+import { resourceOf } from "../../../../domain/holds/kinds/kind.ts";
+import { isEnabledRef, kindOf, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
+import {
+  carriesHold,
+  claimedBy,
+  needsScaleRead,
+  type Target,
+  withWorkloads,
+} from "../../../../domain/holds/kinds/target.ts";
 import {
   isBehind,
   isReleasePending,
@@ -42,6 +62,7 @@ import { parseTime } from "../../../../domain/time.ts";
 import type { FindAutoscalers } from "../../../../infra/kubernetes/autoscalers.ts";
 import type { CallOptions } from "../../../../infra/kubernetes/client.ts";
 import { KubeError } from "../../../../infra/kubernetes/errors.ts";
+import { nullsFor, writeAnnotations } from "../../../../infra/kubernetes/target-writes.ts";
 import { messageOf } from "../../../../infra/log.ts";
 import type { Slots } from "../../../../infra/queues/slots.ts";
 import type { OutcomeFormat, Outcomes, Stored } from "../../../../infra/redis/outcomes.ts";
@@ -57,9 +78,12 @@ import type {
   Seen,
   Summary,
 } from "../../driver.ts";
+import type { Keepers } from "./keepers.ts";
 import { Writer, type Written } from "./writer.ts";
 
-export interface LevelDeps extends Uses<"kube" | "automations" | "targets" | "levelWrites" | "clock"> {
+export interface LevelDeps
+  extends Uses<"kube" | "automations" | "targets" | "levelWrites" | "clock" | "trustedNamespaces"> {
+  keepers: Keepers;
   outcomes: Outcomes<LevelOutcome>;
   watch: DriverWatch<LevelOutcome>;
   guard: GuardClaim;
@@ -71,9 +95,12 @@ export interface LevelDeps extends Uses<"kube" | "automations" | "targets" | "le
 interface LevelSeen extends Seen<LevelOutcome>, Written {
   /** Its annotations name a holder that Redis has no record of. */
   hasUnrecorded: boolean;
+  /** For a keeper: the holds on its targets. */
+  kept: KeptHold[];
 }
 
-type LevelDecision = Decision & Decided & { claims: Claim[]; managedBy?: string; recheckAt?: number };
+type LevelDecision = Decision &
+  Decided & { claims: Claim[]; managedBy?: string; recheckAt?: number; keepers?: KeeperStatus[] };
 type LevelAttempt = Attempt<LevelSeen, LevelDecision, LevelWrites>;
 
 type StoredClaim = Omit<Claim, "level"> & { claim?: number };
@@ -83,7 +110,7 @@ export const LEVEL_FORMAT: OutcomeFormat<
   Omit<LevelOutcome, "claims"> & { positions: StoredClaim[] }
 > = {
   keyPrefix: "",
-  knows: isKnownRef,
+  knows: isEnabledRef,
   encode: ({ claims, ...rest }) => ({
     ...rest,
     positions: claims.map(({ level, ...claim }) => ({ ...claim, claim: level })),
@@ -94,7 +121,7 @@ export const LEVEL_FORMAT: OutcomeFormat<
   }),
 };
 
-/** Holds a target's own level: its replicas, `suspend` or `unschedulable`. */
+/** Holds a target's own level: its count, or the fields that pause it. A keeper is such a target too. */
 export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecision, LevelWrites> {
   readonly name = "level";
   readonly noun = "target";
@@ -118,7 +145,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     stored: Stored<LevelOutcome>,
     claimantsOf: (holders: Holders) => Promise<Claimants>,
   ) {
-    const { automations } = this.#deps;
+    const { automations, keepers } = this.#deps;
     const { target, live } = found;
     const isAboutAnother = target ? target.uid !== stored.record?.uid : live;
     const record = isAboutAnother ? undefined : stored.record;
@@ -144,10 +171,21 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
         : undefined;
 
     const { claimants, unreadable } = await claimantsOf({ holders, unrecorded });
-    const isClaimed = unreadable.length > 0 || claimingAmong(claimants).some((id) => holders.includes(id));
+    const kept = target?.keeps ? await keepers.keptBy(target, live) : [];
+    const claiming = [...claimingAmong(claimants), ...kept.flatMap((each) => each.holders)];
+    const isClaimed = unreadable.length > 0 || claiming.some((id) => holders.includes(id));
     const isLeftover = hold?.evidence === "annotations" && !isClaimed;
     const written = { record, hold: isLeftover ? undefined : hold };
-    return { ...found, ...written, stored, holders, claimants, unreadable, hasUnrecorded: ids.length > 0 };
+    return {
+      ...found,
+      ...written,
+      stored,
+      holders,
+      claimants,
+      unreadable,
+      kept,
+      hasUnrecorded: ids.length > 0,
+    };
   }
 
   #findHold(target: Target, record: HoldRecord | undefined) {
@@ -157,8 +195,9 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     return findHold(target, record, clock.present(), asked);
   }
 
-  wasChanged({ ref, target, stored }: LevelSeen): boolean {
+  wasChanged({ ref, target, stored, kept }: LevelSeen): boolean {
     const seen = stored.outcome?.seen;
+    if (summaryOf(kept) !== stored.outcome?.kept) return true;
     return target ? wasChangedSince(target, seen) : seen !== undefined && this.#deps.targets.covers(ref);
   }
 
@@ -167,6 +206,9 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     const { ref, target, stored, hold, hasUnrecorded } = seen;
     if (isBystander(seen)) return false;
     if (!target || hasUnrecorded || isBehind(target, stored.outcome?.seen)) return true;
+    if (needsScaleRead(target.kind)) return true;
+    // A keeper is let go only on what the API server says of its targets.
+    if (target.keeps && hold && seen.kept.length === 0) return true;
     const wasInterrupted = stored.record?.claim !== undefined && stored.record.claim.level === undefined;
     return (
       wasInterrupted ||
@@ -177,7 +219,9 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
 
   /** Guards each claim, folds them, and steps aside for an autoscaler. */
   async decide(seen: LevelSeen, options?: CallOptions): Promise<LevelDecision | undefined> {
-    const { ref, target, claimants, unreadable, hold, record } = seen;
+    const { targets, keepers, trustedNamespaces } = this.#deps;
+    const { ref, claimants, unreadable, hold, record } = seen;
+    const target = seen.target && withWorkloads(seen.target, targets.workloadsOf(seen.target));
     if (!target) {
       // A target that is gone needs no release, so it only fails an Automation that still wants it.
       const wants = ({ automation }: Claimant) =>
@@ -201,7 +245,10 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
       } else asked.push(claim);
     }
 
-    const claims = asked.map((claim) => keepingVolumes(claim, target, held !== undefined));
+    const claims = [
+      ...asked.map((claim) => keepingData(claim, target, held !== undefined)),
+      ...impliedClaims(target, held, seen.kept, trustedNamespaces),
+    ];
     const folded = fold(claims, held);
     const givesBack = folded.kind !== "hold" || (held !== undefined && folded.level > target.level);
     const managedBy = claims.length > 0 ? await this.#autoscalerOf(target, givesBack, options) : undefined;
@@ -211,13 +258,15 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     const awaitsReports = rises || seen.hasUnrecorded;
     const needFinalizer =
       decision.kind === "hold" && !isHeldAs(decision, target, hold) ? decision.claimants : [];
-    return { ...decision, claims, managedBy, recheckAt, awaitsReports, needFinalizer };
+    const holders = decision.kind === "hold" ? decision.claimants : [];
+    const found = { claims, managedBy, recheckAt, keepers: await keepers.statusOf(target, holders) };
+    return { ...decision, ...found, awaitsReports, needFinalizer };
   }
 
   /** A list that fails stops a shed, and never a release. */
   async #autoscalerOf({ ref, kind, namespace = "" }: Target, givesBack: boolean, options?: CallOptions) {
     try {
-      return kind.scalable ? (await this.#deps.findAutoscalers?.(namespace, options))?.get(ref) : undefined;
+      return kind.count ? (await this.#deps.findAutoscalers?.(namespace, options))?.get(ref) : undefined;
     } catch (cause) {
       if (givesBack) return undefined;
       const check = `safety.detectHPA is on, but the HorizontalPodAutoscalers of ${namespace} cannot be listed`;
@@ -225,8 +274,9 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     }
   }
 
-  async apply({ seen, writes, options }: LevelAttempt, decision: LevelDecision): Promise<void> {
-    const { kube, automations, targets, outcomes, settings, clock } = this.#deps;
+  async apply(attempt: LevelAttempt, decision: LevelDecision): Promise<void> {
+    const { automations, keepers } = this.#deps;
+    const { seen, writes } = attempt;
     const { target, claimants, unreadable } = seen;
     // A release that was cut short by a conflict finds only leftovers the second time, but is still a release.
     if (decision.kind !== "leave" || !writes.wroteLevel) writes.decision = decision;
@@ -234,14 +284,38 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
     if (claimants.length === 0 && unreadable.length > 0 && !unreadable.some((id) => automations.covers(id))) {
       writes.withheld = "its holders are outside WATCH_NAMESPACE";
     } else if (target) {
-      const writer = new Writer({ kube, outcomes, clock, options }, { ...seen, target }, writes);
-      await (decision.kind === "hold"
-        ? writer.hold(decision, claimants, settings.resyncMs)
-        : writer.release(decision)
-      )
-        // Also after a failure, the outcome has to say how things stand.
-        .finally(() => Object.assign(seen, writer.written, { target: targets.remember(writer.target) }));
+      await this.#write(attempt, target, decision);
+      if (decision.kind !== "hold" && seen.target?.copy) await this.#removeCopy(attempt, seen.target);
+      if (decision.keepers && seen.target)
+        decision.keepers = await keepers.statusOf(seen.target, seen.hold?.claimants ?? []);
     }
+  }
+
+  async #write({ seen, writes, options, passOver }: LevelAttempt, target: Target, decision: LevelDecision) {
+    const { kube, targets, keepers, outcomes, settings, clock } = this.#deps;
+    if (decision.kind !== "hold") assertReleasable(target, seen.hold);
+    const syncKeepers =
+      keepers.of(target).length > 0
+        ? (written: Target) => keepers.sync(targets.remember(written), passOver)
+        : undefined;
+    const writer = new Writer({ kube, outcomes, clock, options, syncKeepers }, { ...seen, target }, writes);
+    await (decision.kind === "hold"
+      ? writer.hold(decision, seen.claimants, settings.resyncMs)
+      : writer.release(decision)
+    )
+      // Also after a failure, the outcome has to say how things stand.
+      .finally(() => Object.assign(seen, writer.written, { target: targets.remember(writer.target) }));
+  }
+
+  /** While the original is held, its operator would only copy them again. */
+  async #removeCopy({ seen, writes, options }: LevelAttempt, target: Target): Promise<void> {
+    const { kube, targets } = this.#deps;
+    const { of = "", annotations = [] } = target.copy ?? {};
+    if (!isEnabledRef(of)) return;
+    const original = (await targets.readLive(of, options())).target;
+    if (original && carriesHold(original)) return;
+    seen.target = targets.remember(await writeAnnotations(kube, target, nullsFor(annotations), options()));
+    writes.removedCopyOf = of;
   }
 
   async inspect({ writes }: LevelAttempt, decision: LevelDecision): Promise<void> {
@@ -250,7 +324,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
 
   summarize({ seen, decision, writes }: LevelAttempt, failed: boolean): Summary<LevelOutcome> {
     const { settings, clock } = this.#deps;
-    const { ref, target, hold, record, claimants } = seen;
+    const { ref, target, hold, record, claimants, kept } = seen;
     const held = target && heldOf(target, hold);
     const claims = decision?.claims ?? claimants.map((claimant) => claimOf(claimant, target, held));
     const claimed = decision?.kind === "hold" ? decision.level : undefined;
@@ -262,20 +336,25 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
       baseline: held?.baseline,
       effective: failed && claimed !== target?.level ? undefined : claimed,
       managedBy: decision?.managedBy,
-      contestedBy: keeperOf(record?.claim?.drift),
+      contestedBy: contesterOf(record?.claim?.drift),
+      isBaselineUnreadable: (held && held.baseline === undefined && !target?.kind.isBuiltIn) || undefined,
+      keepers: decision?.keepers,
+      kept: summaryOf(kept),
       wakeAt: failed ? undefined : (writes.repairAt ?? decision?.recheckAt),
     };
     const staysDown = decision
       ? claimed !== undefined && claimed <= (target?.level ?? Infinity)
       : claimingAmong(claimants).length > 0;
+    const isMarked = target !== undefined && (carriesHold(target) || target.copy !== undefined);
     const text = explainPass(ref, outcome, writes);
     return {
       outcome,
       record,
-      isOver: claims.length === 0 && !hold,
-      releasing: !staysDown && (hold !== undefined || (target !== undefined && carriesHold(target))),
+      isOver: claims.length === 0 && !hold && kept.length === 0,
+      releasing: !staysDown && (hold !== undefined || isMarked),
       text,
-      news: writes.wroteLevel || writes.wroteAnnotations ? `${ref}: ${text}` : undefined,
+      news:
+        writes.wroteLevel || writes.wroteAnnotations || writes.removedCopyOf ? `${ref}: ${text}` : undefined,
       notices: failed ? [] : noticesOf(ref, outcome, writes, clock.now()),
       metrics: {
         type: claimants[0]?.actions[0]?.action.type,
@@ -288,8 +367,9 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
   }
 
   permissionHint(ref: TargetRef): string {
-    const { plural, optIn } = kindOf(ref);
-    if (optIn) return `${plural} need ${optIn.value}=true`;
+    const kind = kindOf(ref);
+    if (kind.optIn) return `${kind.plural} need ${kind.optIn.value}=true`;
+    if (!kind.isBuiltIn) return `the chart grants ${resourceOf(kind)} by its values kinds and keepers`;
     return "a target in another namespace needs cluster-wide permissions, rbac.clusterWide=true";
   }
 
@@ -310,7 +390,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
       wants: new Map(decision.claims.map(({ id, wants }) => [id, wants])),
       after: {
         ...seen,
-        target: { ...target, level: to },
+        target: { ...target, level: to, fields: heldFields(target, next, to) },
         holders: heldBy,
         record: undefined,
         hold: decision.kind === "hold" ? { ...next, claimants: heldBy } : undefined,
@@ -325,8 +405,10 @@ const isHeldAs = (
   hold: Hold | undefined,
 ) => hold !== undefined && target.level === level && isAnnotatedWith(target, { ...hold, claimants });
 
+const summaryOf = (kept: readonly KeptHold[]) => summarizeKept(kept.map(({ target }) => target)) || undefined;
+
 /** Nothing names it, holds it or remembers it, so its pass needs no request. */
-const isBystander = ({ claimants, target, stored }: LevelSeen): boolean =>
-  claimants.length === 0 &&
+const isBystander = ({ claimants, target, stored, kept }: LevelSeen): boolean =>
+  claimants.length + kept.length === 0 &&
   stored.record === undefined &&
-  !(target ? carriesHold(target) : stored.outcome?.heldBy.length);
+  !(target ? carriesHold(target) || target.copy : stored.outcome?.heldBy.length);

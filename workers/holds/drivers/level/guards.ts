@@ -20,7 +20,7 @@ export function levelGuards(
     const baseline = held?.baseline ?? target.level;
     const quotas = namespace === undefined ? [] : inputs.quotas.within(namespace);
     // No cache has the pod template, and only scaling up under a quota needs it.
-    const addsPods = kind.scalable && level > Math.max(target.level, baseline);
+    const addsPods = kind.count !== undefined && level > Math.max(target.level, baseline);
     const object =
       addsPods && quotas.length > 0 ? await kube.find<WorkloadObject>(targetPath(ref)) : undefined;
     const strategy = unlessUnread(inputs.strategyOf(automation), automation, addsPods ? [inputs.quotas] : []);
@@ -29,7 +29,7 @@ export function levelGuards(
       baseline,
       held: held !== undefined,
       annotations,
-      replica: kind.scalable ? demandOf(readWorkload(object).template) : undefined,
+      replica: kind.count ? demandOf(readWorkload(object).template) : undefined,
       namespace: namespace === undefined ? undefined : inputs.namespace(namespace),
       quotas,
       configuration: inputs.configuration(),

@@ -1,5 +1,11 @@
-import { addressOf, kindOf, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
-import { carriesHold, claimedBy, fingerprintOf, type Target } from "../../../../domain/holds/kinds/target.ts";
+import { addressOf, isEnabledRef, kindOf, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
+import {
+  carriesHold,
+  claimedBy,
+  fingerprintOf,
+  needsScaleRead,
+  type Target,
+} from "../../../../domain/holds/kinds/target.ts";
 import { isBehind, type LevelOutcome } from "../../../../domain/holds/outcome.ts";
 import { matchesLabels } from "../../../../domain/holds/selectors.ts";
 import type { KubeObject } from "../../../../domain/resources/object.ts";
@@ -10,8 +16,10 @@ import { noneIfForbidden } from "../../../../infra/kubernetes/errors.ts";
 import { PODS, pathOf } from "../../../../infra/kubernetes/paths.ts";
 import type { Uses } from "../../../../infra/services.ts";
 import type { DriverWatch, Signals } from "../../driver.ts";
+import type { Keepers } from "./keepers.ts";
 
 export interface LevelWatchDeps extends Uses<"kube" | "automations" | "targets"> {
+  keepers: Keepers;
   findAutoscalers?: FindAutoscalers;
   /** Absent when guards are off. */
   watchGuards?: (signal: Signals["signal"]) => void;
@@ -21,8 +29,23 @@ export interface LevelWatchDeps extends Uses<"kube" | "automations" | "targets">
 const LIST_TIMEOUT_MS = 5_000;
 
 export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
-  const { kube, automations, targets, findAutoscalers, watchGuards, dryRun } = deps;
-  const matters = (target: Target) => carriesHold(target) || automations.interestedIn(target.ref).length > 0;
+  const { kube, automations, targets, keepers, findAutoscalers, watchGuards, dryRun } = deps;
+
+  /** Its annotations were copied from an object that is no longer held. */
+  function hasStaleCopy({ copy }: Target): boolean {
+    if (!copy?.of || !isEnabledRef(copy.of) || dryRun) return false;
+    const original = targets.get(copy.of);
+    return !(original && carriesHold(original));
+  }
+  const isMarked = (target: Target) =>
+    carriesHold(target) || hasStaleCopy(target) || keepers.heldTargetsOf(target).length > 0;
+  const matters = (target: Target) => isMarked(target) || automations.interestedIn(target.ref).length > 0;
+
+  /** Its keepers, what it keeps, and whatever has a copy of its annotations. */
+  const relativesOf = (target: Target): TargetRef[] => [
+    ...targets.mentioning(target.ref).flatMap((other) => (other.keeps || other.copy ? other.ref : [])),
+    ...(target.keeps ?? []).filter((ref) => targets.get(ref)),
+  ];
 
   return {
     start({ signal, signalIfDue }) {
@@ -33,9 +56,10 @@ export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
       });
       targets.onChange((current, previous) => {
         const target = current ?? previous;
-        if (!target || !(matters(target) || (previous && carriesHold(previous)))) return;
+        if (!target || !(matters(target) || target.keeps || (previous && carriesHold(previous)))) return;
         const same = current && previous && fingerprintOf(current) === fingerprintOf(previous);
-        if (!same || !isEqual(current.labels, previous.labels)) signalIfDue([target.ref]);
+        if (!same || !isEqual(current.labels, previous.labels))
+          signalIfDue([target.ref, ...relativesOf(target)]);
       });
       targets.onNamespaceChange((namespace) =>
         signalIfDue(
@@ -46,14 +70,16 @@ export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
 
     marked: (among) =>
       (among?.map((ref) => targets.get(ref)) ?? targets.all()).flatMap((each) =>
-        each && carriesHold(each) ? each.ref : [],
+        each && isMarked(each) ? each.ref : [],
       ),
     holdersOf: (target, outcome) => (target ? claimedBy(target) : (outcome?.heldBy ?? [])),
     heldBy: (id) => targets.heldBy(id),
 
-    hasDrifted(ref, { seen, heldBy, failure }) {
+    hasDrifted(ref, outcome) {
+      const { seen, heldBy, failure } = outcome;
       const target = targets.get(ref);
-      if (target) return fingerprintOf(target) !== seen?.fingerprint;
+      if (target && fingerprintOf(target) !== seen?.fingerprint) return true;
+      if (target) return keepers.haveChanged(target, outcome) || (!failure && hasStaleCopy(target));
       // With no watch on it, only a pass can find drift.
       return targets.covers(ref) ? seen !== undefined : heldBy.length > 0 && !failure;
     },
@@ -64,7 +90,7 @@ export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
       const lists = new Map<string, Map<TargetRef, string> | undefined>();
       const changed: TargetRef[] = [];
       for (const [ref, { managedBy, claims, failure }] of outcomes) {
-        if (!kindOf(ref).scalable || claims.length === 0 || failure) continue;
+        if (!kindOf(ref).count || claims.length === 0 || failure) continue;
         const { namespace = "" } = addressOf(ref);
         if (!lists.has(namespace))
           lists.set(namespace, await findAutoscalers(namespace).catch(() => undefined));
@@ -76,17 +102,29 @@ export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
 
     settled(all, towards) {
       const terminatingIn = terminatingPods(kube);
+      async function hasStopped({ stopped, podSelector, namespace }: Target): Promise<boolean> {
+        if (!stopped || !podSelector) return stopped;
+        // A Deployment stops counting a pod when it is told to stop, and not when it has.
+        const terminating = await terminatingIn(namespace);
+        return !terminating.some(({ metadata }) => matchesLabels(podSelector, metadata.labels ?? {}));
+      }
+
       return all.map(async ({ entry: { ref, effective }, seen }) => {
         if (dryRun || (towards === "shed" && effective === undefined)) return true;
-        const cached = targets.covers(ref) ? targets.get(ref) : undefined;
+        const cached = targets.covers(ref) && !needsScaleRead(kindOf(ref)) ? targets.get(ref) : undefined;
         const target = cached && !isBehind(cached, seen) ? cached : (await targets.readLive(ref)).target;
-        if (!target?.rollout) return true;
-        const { current, pods, ready, podSelector = {} } = target.rollout;
-        if (towards === "restored") return current && ready >= target.level;
-        if (!current || pods > target.level) return false;
-        // A Deployment stops counting a pod when it is told to stop, and not when it has.
-        const terminating = await terminatingIn(target.namespace);
-        return !terminating.some(({ metadata }) => matchesLabels(podSelector, metadata.labels ?? {}));
+        if (!target) return true;
+        const { level, kind } = target;
+        const workloads = targets.workloadsOf(target);
+        if (towards === "restored") {
+          // An autoscaler may well leave the workload that it names at 0.
+          const least = kind.count || !target.workload ? level : 0;
+          return (
+            level === 0 || (target.ready && workloads.every((each) => each.level >= least && each.ready))
+          );
+        }
+        if (workloads.some((each) => each.level > level)) return false;
+        return (await Promise.all([target, ...workloads].map(hasStopped))).every(Boolean);
       });
     },
   };

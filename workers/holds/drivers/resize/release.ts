@@ -1,7 +1,8 @@
 import { usesDriver } from "../../../../domain/automation/hold-actions.ts";
 import type { FailedCheck } from "../../../../domain/automation/status.ts";
+import { CLAIMED_AT } from "../../../../domain/holds/annotations.ts";
+import { withoutReactor } from "../../../../domain/holds/kinds/ownership.ts";
 import type { TargetRef } from "../../../../domain/holds/kinds/ref.ts";
-import { CLAIMED_AT, withoutReactor } from "../../../../domain/holds/kinds/target.ts";
 import { actionsOn } from "../../../../domain/holds/selectors.ts";
 import { EVICTION_REFUSED, limitRangeRefusal, quotaRefusal } from "../../../../domain/resize/method.ts";
 import { hasFinished, type PodObject, type WorkloadObject } from "../../../../domain/resize/objects.ts";

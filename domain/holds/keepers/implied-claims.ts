@@ -1,0 +1,79 @@
+import { type AutomationId, splitId } from "../../automation/automation.ts";
+import { isTrusted } from "../../automation/hold-actions.ts";
+import type { Present } from "../../clock.ts";
+import type { Claim } from "../claim.ts";
+import { findHold } from "../find-hold.ts";
+import type { Held, HoldRecord } from "../hold.ts";
+import { carriesHold, claimedBy, type Target } from "../kinds/target.ts";
+import { keeperOfKind } from "./keepers.ts";
+
+/** A hold on one of a keeper's targets. */
+export interface KeptHold {
+  target: Target;
+  holders: readonly AutomationId[];
+  /** The level that it is at or on its way to. Absent if Redis has lost that. */
+  towards?: number | "release";
+  /** Its baseline is known to be recorded. Until then its keeper stays held, but does not begin to be. */
+  isRecorded: boolean;
+}
+
+export function keptHoldOf(
+  target: Target,
+  stored: HoldRecord | undefined,
+  present: Present,
+): KeptHold | undefined {
+  const record = stored?.uid === target.uid ? stored : undefined;
+  const hold = findHold(target, record, present);
+  const holders = hold?.claimants ?? record?.claim?.claimants;
+  const isRecorded = hold?.evidence === "record";
+  const { towards, level } = (isRecorded && record?.claim) || {};
+  return holders && { target, holders, towards: towards ?? level, isRecorded };
+}
+
+/** An untrusted namespace cannot cause a hold on a keeper outside it. */
+export function mayHoldKeeper(
+  id: AutomationId,
+  keeper: Target,
+  trustedNamespaces: readonly string[],
+): boolean {
+  const { namespace } = splitId(id);
+  return namespace === keeper.namespace || isTrusted(namespace, trustedNamespaces);
+}
+
+/**
+ * The claims on a keeper that follow from the holds on its targets. They rest on those holds and on no verdict,
+ * so whatever keeps a target held, such as a silent provider, keeps its keeper held too.
+ */
+export function impliedClaims(
+  keeper: Target,
+  held: Held | undefined,
+  kept: readonly KeptHold[],
+  trustedNamespaces: readonly string[],
+): Claim[] {
+  const rules = keeperOfKind(keeper.kind);
+  const own = { baseline: held?.baseline ?? keeper.level, held: held && keeper.level };
+  const levels = new Map<AutomationId, number>();
+  for (const { target, holders, towards, isRecorded } of kept) {
+    if ((!isRecorded && !held) || (towards === "release" && rules?.goesBackFirst)) continue;
+    const level = rules?.levelFor(
+      { towards: towards === "release" ? undefined : towards, level: target.level },
+      own,
+    );
+    if (level === undefined) continue;
+    for (const id of holders) {
+      // As with any claim, one that is already held needs no trust to run to its end.
+      if (held?.claimants.includes(id) || mayHoldKeeper(id, keeper, trustedNamespaces))
+        levels.set(id, Math.min(level, levels.get(id) ?? level));
+    }
+  }
+  return [...levels].map(([id, level]) => ({ id, stamp: "implied", level, active: true, offers: false }));
+}
+
+/** Equal while the holds on a keeper's targets are the same. */
+export const summarizeKept = (targets: readonly Target[]): string =>
+  targets
+    .map(
+      (target) =>
+        `${target.ref}=${target.generation}:${carriesHold(target) ? claimedBy(target) : "unmarked"}`,
+    )
+    .join(" ");

@@ -1,0 +1,96 @@
+import pMap from "p-map";
+import { keeperOfKind } from "../../domain/holds/keepers/keepers.ts";
+import { kindNameOf, resourceOf } from "../../domain/holds/kinds/kind.ts";
+import { refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import { REFUSED } from "../../domain/holds/kinds/refused.ts";
+import { knownKinds } from "../../domain/holds/kinds/registry.ts";
+import type { KubeObject } from "../../domain/resources/object.ts";
+import type { Listed } from "../../domain/survey/survey.ts";
+import type { CallOptions, KubeClient } from "./client.ts";
+import { PODS, pathOf } from "./paths.ts";
+import { listTargets, whyUnlisted } from "./target-reads.ts";
+
+const CONCURRENCY = 8;
+
+/** Not targets, but they say who runs which pods. */
+const OTHERS: { apiVersion: string; kind: string; plural: string; options: CallOptions }[] = [
+  {
+    ...PODS,
+    kind: "Pod",
+    options: { query: { fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" } },
+  },
+  { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets", options: { metadataOnly: true } },
+  ...REFUSED.flatMap(({ apiVersion, kinds }) =>
+    Object.entries(kinds).map(([kind, plural]) => ({
+      apiVersion,
+      kind,
+      plural,
+      options: { metadataOnly: true },
+    })),
+  ),
+];
+
+/** Lists all that a survey needs, and writes nothing. `forbidden` is the resources that this account may not list. */
+export async function listForSurvey(
+  kube: KubeClient,
+  { namespace, selector }: { namespace?: string; selector?: string },
+) {
+  const listed = {
+    targets: [] as Listed["targets"],
+    others: new Map<TargetRef, KubeObject>(),
+    chosen: new Set<TargetRef>(),
+  };
+  const forbidden = new Set<string>();
+
+  async function list(
+    type: Omit<(typeof OTHERS)[number], "options">,
+    options: CallOptions,
+    within = namespace,
+  ) {
+    const objects = await kube.list(pathOf(type, within), options).catch(whyUnlisted);
+    if (objects === "forbidden") forbidden.add(resourceOf(type));
+    return (Array.isArray(objects) ? objects : []).map(
+      (object) => [refOf({ ...object.metadata, kind: kindNameOf(type) }), object] as const,
+    );
+  }
+
+  /** The API server reads the selector. Owners and keepers are wanted whatever their labels, so they are listed without it. */
+  async function choose(type: Parameters<typeof list>[0], all: readonly TargetRef[]) {
+    const options = { query: { labelSelector: selector }, metadataOnly: true };
+    const selected =
+      selector && all.length > 0 ? new Set((await list(type, options)).map(([ref]) => ref)) : undefined;
+    for (const ref of all) if (selected?.has(ref) ?? true) listed.chosen.add(ref);
+  }
+
+  const kinds = knownKinds().filter(({ optIn, namespaced }) => !optIn && (namespaced || !namespace));
+  await pMap(
+    kinds,
+    async (kind) => {
+      // An Application is seldom in the namespace that it deploys to.
+      const everywhere =
+        keeperOfKind(kind)?.name === "argocd" ? await listTargets(kube, kind, undefined) : "forbidden";
+      const read = everywhere === "forbidden" ? await listTargets(kube, kind, namespace) : everywhere;
+      if (read === "forbidden") forbidden.add(resourceOf(kind));
+      if (!Array.isArray(read)) return;
+      listed.targets.push(...read);
+      await choose(
+        kind.entry,
+        read.map(({ target }) => target.ref),
+      );
+    },
+    { concurrency: CONCURRENCY },
+  );
+  await pMap(
+    OTHERS,
+    async ({ options, ...type }) => {
+      const objects = await list(type, options);
+      for (const [ref, object] of objects) listed.others.set(ref, object);
+      await choose(
+        type,
+        objects.map(([ref]) => ref),
+      );
+    },
+    { concurrency: CONCURRENCY },
+  );
+  return { listed, forbidden: [...forbidden].sort() };
+}
