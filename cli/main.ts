@@ -20,7 +20,7 @@ const exitWith = (status: number) => {
 const withKinds = (command: Command) =>
   command.hook("preAction", async () => {
     const { useKinds } = await import("../domain/holds/kinds/registry.ts");
-    useKinds(await (await import("../infra/settings/kinds.ts")).readKindSettings());
+    useKinds(await (await import("../infra/settings/kinds.ts")).loadKindSettings());
   });
 
 const withWorkerFlags = (command: Command) =>

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { formatDuration } from "../../domain/time.ts";
 import { eventually } from "../../infra/sandbox/eventually.ts";
+import { playApplication } from "../demo/application.ts";
 import { type Homelab, startHomelab } from "../demo/homelab.ts";
 import { bold, dim, green, printTable } from "../demo/print.ts";
 import { NAMESPACE } from "../demo/samples.ts";
@@ -41,6 +42,9 @@ export async function demo({ once = false } = {}): Promise<number> {
       await play(step, homelab);
       if (!once && process.stdout.isTTY) await sleep(READING_PAUSE_MS);
     }
+    const title = "Another night, with an application under an autoscaler, Flux and a database operator";
+    console.log(`\n${bold(`${STORY.length + 1}. ${title}`)}`);
+    await playApplication(homelab.kube, homelab.notify);
     console.log(`\n${green("✓")} Every step ended as expected.`);
     if (once) return 0;
     printInvitation(homelab);
@@ -89,6 +93,7 @@ function printInvitation({ adminUrl, kubeconfig, nutUrl, wanSwitchUrl, program }
    ${dim("# In another terminal, look around")}
    export KUBECONFIG=${shellWord(kubeconfig)} REACTOR_ADMIN_URL=${adminUrl}
    kubectl -n ${NAMESPACE} get automations,deployments,cronjobs
+   ${reactor} survey
    ${reactor} status
    ${reactor} plan nut:ups=on-battery
 

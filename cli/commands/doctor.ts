@@ -25,7 +25,10 @@ export async function doctor(): Promise<number> {
     settings.polled.length > 0 ? [] : findingsAbout("Providers").ok("none is polled: webhooks only"),
   ]);
 
-  const findings = checks.flat();
+  // Redis and the cluster can both tell of the same held target.
+  const findings = [
+    ...new Map(checks.flat().map((finding) => [finding.subject + finding.message, finding])).values(),
+  ];
   const width = Math.max(...findings.map(({ subject }) => subject.length));
   for (const { level, subject, message, fix } of findings) {
     const start = `${level.padEnd(4)}  ${subject.padEnd(width)}  `;

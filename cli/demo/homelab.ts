@@ -7,6 +7,7 @@ import { ensurePrograms } from "../../infra/sandbox/programs.ts";
 import { type Role, startReactor } from "../../infra/sandbox/reactor.ts";
 import { startRedis } from "../../infra/sandbox/redis.ts";
 import { startUnifiConsole } from "../../infra/sandbox/unifi-console/index.ts";
+import { APPLICATION, APPLICATION_SETTINGS } from "./application.ts";
 import { dim, timed } from "./print.ts";
 import { NAMESPACE, SAMPLES } from "./samples.ts";
 
@@ -22,23 +23,24 @@ export async function startHomelab(onStop: (stop: () => Promise<unknown>) => voi
   onStop(redis.stop);
   const cluster = await timed("etcd and kube-apiserver", startCluster);
   onStop(cluster.stop);
-  const unifi = await timed(
-    "A stand-in for a UniFi console, the only part that is not real",
-    startUnifiConsole,
-  );
+  const unifi = await timed("A stand-in for a UniFi console", startUnifiConsole);
   onStop(unifi.stop);
 
   const kube = new Kube(cluster.access, NAMESPACE);
-  await timed("The CRDs, three workloads and two Automations", async () => {
-    const crds = await promisify(execFile)(process.execPath, [program, "crds"], { maxBuffer: Infinity });
+  await timed("The CRDs, some workloads with no pods, and two Automations", async () => {
+    const crds = await promisify(execFile)(process.execPath, [program, "crds"], {
+      maxBuffer: Infinity,
+      env: APPLICATION_SETTINGS,
+    });
     await kube.apply(crds.stdout);
-    await kube.apply(SAMPLES);
+    await Promise.all([kube.apply(SAMPLES), kube.apply(APPLICATION)]);
   });
 
   const env = {
     KUBECONFIG: cluster.kubeconfig,
     REDIS_URL: redis.url,
     REACTOR_WEBHOOK_TOKEN: token,
+    ...APPLICATION_SETTINGS,
     ...unifi.env,
   };
   async function start(role: Role) {

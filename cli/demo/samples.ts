@@ -7,7 +7,7 @@ export const ON_BATTERY = "shed-on-battery";
 
 const podSpec = (name: string) => ({ containers: [{ name, image: "registry.k8s.io/pause:3.10" }] });
 
-const deployment = (name: string, replicas: number) => ({
+export const deployment = (name: string, replicas: number) => ({
   apiVersion: "apps/v1",
   kind: "Deployment",
   metadata: { name },

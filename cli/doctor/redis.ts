@@ -20,7 +20,12 @@ export async function checkRedis(settings: RedisSettings | undefined, log: Log):
     const lines = (await redis.info()).split("\r\n");
     const findings = judge(Object.fromEntries(lines.map((line) => line.split(":"))));
     const outOfReach = await new Outcomes(redis, log, LEVEL_FORMAT).outOfReach();
-    return [...findings, ...[...outOfReach.keys()].map((ref) => fail(`${ref}: ${outOfReachMessage(ref)}`))];
+    return [
+      ...findings,
+      ...[...outOfReach.keys()].map((ref) =>
+        findingsAbout("Targets").fail(`${ref}: ${outOfReachMessage(ref)}`),
+      ),
+    ];
   } catch (error) {
     const cause = signal.aborted ? "it does not answer" : messageOf(error);
     const fix = /NOAUTH|WRONGPASS/.test(cause)

@@ -85,7 +85,13 @@ export async function startCluster(options: ClusterOptions = {}) {
 
     if (options.controllers) {
       const controllers = options.controllers === true ? "*" : options.controllers.join(",");
-      const settings = { kubeconfig, controllers, "leader-elect": false, "secure-port": 0 };
+      const settings = {
+        kubeconfig,
+        controllers,
+        "leader-elect": false,
+        "secure-port": 0,
+        "horizontal-pod-autoscaler-sync-period": "200ms",
+      };
       await run("kube-controller-manager", toFlags({ ...settings, "flex-volume-plugin-dir": file("flex") }));
     }
 

@@ -12,17 +12,23 @@ import { readSettings } from "./settings.ts";
 
 const FILE = "REACTOR_KINDS_FILE";
 
+export const readKindsPath = (reader: SettingsReader): string | undefined => reader.text(FILE);
+
+export function readKindSettings(reader: SettingsReader, custom: readonly KindEntry[] = []): KindSettings {
+  return { enabled: readEnabled(reader, custom), custom, keepers: readKeepers(reader) };
+}
+
 /** The kinds and keepers that the settings turn on. Stops with every fault at once. */
-export async function readKindSettings(environment: Environment = process.env): Promise<KindSettings> {
-  const path = environment[FILE]?.trim();
-  const { entries: custom, faults } = path ? await readKindsFile(path) : { entries: [], faults: [] };
+export async function loadKindSettings(environment: Environment = process.env): Promise<KindSettings> {
+  const path = readSettings(readKindsPath, environment);
+  const { entries, faults } = path ? await loadKindsFile(path) : { entries: [], faults: [] };
   return readSettings((reader) => {
     for (const fault of faults) reader.fault(`${FILE}:`, fault);
-    return { enabled: readEnabled(reader, custom), custom, keepers: readKeepers(reader) };
+    return readKindSettings(reader, entries);
   }, environment);
 }
 
-async function readKindsFile(path: string): Promise<{ entries: KindEntry[]; faults: string[] }> {
+async function loadKindsFile(path: string): Promise<{ entries: KindEntry[]; faults: string[] }> {
   // A worker without such a file need not load a YAML parser.
   const { readCustomKinds } = await import("../../domain/validation/custom-kinds.ts");
   return readFile(path).then(

@@ -36,6 +36,22 @@ describe.concurrent("the workers' permissions", () => {
     [{ actions: { allowedDestinations: ["*"] } }, ["get secrets"]],
     [{ guards: { enabled: true } }, GUARDS],
     [
+      { kinds: { enabled: ["daemonsets.apps", "rollouts.argoproj.io"] } },
+      may(`${READ} patch`, "daemonsets", "rollouts"),
+    ],
+    [
+      {
+        kinds: {
+          custom: [{ apiVersion: "example.com/v1", kind: "Widget", plural: "widgets", scale: "subresource" }],
+        },
+      },
+      [...may(`${READ} patch`, "widgets"), ...may("get patch", "widgets/scale")],
+    ],
+    [{ keepers: ["flux"] }, []],
+    [{ keepers: ["hpa"] }, may(`${READ} patch`, "horizontalpodautoscalers")],
+    [{ keepers: ["keda"] }, may(`${READ} patch`, "scaledobjects")],
+    [{ keepers: ["argocd"] }, [...may(`${READ} patch`, "applications"), "get applicationsets"]],
+    [
       { resize: { enabled: true } },
       [
         ...GUARDS,
@@ -59,6 +75,8 @@ describe.concurrent("the workers' permissions", () => {
       safety: { dryRun: true },
       rbac: { allowNodeActions: true },
       resize: { enabled: true },
+      kinds: { enabled: ["*"] },
+      keepers: ["hpa", "keda", "flux", "argocd"],
     });
     expect([...all].filter((grant) => !/^(get|list|watch) /.test(grant)).sort()).toEqual([
       "create events",

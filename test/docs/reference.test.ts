@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { webhookFormats } from "../../domain/providers/delivery.ts";
 import { admissionApp } from "../../handlers/admission/app.ts";
 import { SettingsReader } from "../../infra/settings/reader.ts";
+import { kindsReference } from "../../scripts/kinds-reference.ts";
 import { REFERENCE_PATH, resourceReference } from "../../scripts/resource-reference.ts";
 import { testApp } from "../handlers/admin/app.ts";
 import { ROOT, runReactor, startStack } from "../support/index.ts";
@@ -12,7 +13,8 @@ const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 const found = (text: string, pattern: RegExp) =>
   [...new Set([...text.matchAll(pattern)].map(([, match]) => match))].sort();
 
-test("the resource reference is what `npm run docs` makes", () => {
+test("the references of resources and kinds are what `npm run docs` makes", () => {
+  expect(read("docs/reference/kinds.md")).toBe(kindsReference());
   expect(read(REFERENCE_PATH)).toBe(resourceReference());
 });
 
@@ -20,7 +22,8 @@ test("the settings page names every variable that is read, and no other, and mar
   const [asked, secrets] = [new Set<string>(), new Set<string>()];
   class Recorder extends SettingsReader {
     text(name: string) {
-      if (name.endsWith("_FILE")) secrets.add(name.slice(0, -"_FILE".length));
+      if (name.endsWith("_FILE") && name !== "REACTOR_KINDS_FILE")
+        secrets.add(name.slice(0, -"_FILE".length));
       else asked.add(name);
       return super.text(name);
     }

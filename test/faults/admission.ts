@@ -41,7 +41,12 @@ export async function startAdmission(kube: TestKube) {
         timeoutSeconds: 30,
         clientConfig: { url: `https://127.0.0.1:${server.address().port}`, caBundle: btoa(pems.cert) },
         rules: [
-          { apiGroups: ["apps", "batch"], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["*/*"] },
+          {
+            apiGroups: ["apps", "batch", "autoscaling", "argoproj.io", "postgresql.cnpg.io"],
+            apiVersions: ["*"],
+            operations: ["UPDATE"],
+            resources: ["*/*"],
+          },
         ],
       },
     ],

@@ -42,7 +42,7 @@ export class Checker {
   readonly violations: Violation[] = [];
   readonly latest = new Map<string, Sighting>();
   readonly pods = new Map<string, PodSighting>();
-  readonly counts = { versions: 0, holds: 0, endings: 0, excusedByLoss: 0, sends: 0, resizes: 0 };
+  readonly counts = { versions: 0, holds: 0, endings: 0, excusedByLoss: 0, sends: 0, resizes: 0, keepers: 0 };
   /** Redis may have lost data since the world last settled. */
   lossy = false;
   /** Likewise, etcd has been restored. Set it before that is done. */

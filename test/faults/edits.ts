@@ -1,4 +1,4 @@
-import { GROUPS, type Rule } from "./model.ts";
+import { GROUPS, isSwitch, type Rule } from "./model.ts";
 import type { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
@@ -69,11 +69,13 @@ export async function relabel({ model, checker, history, kube, insist }: World, 
 export async function rescale({ model, checker, kube, insist }: World, random: Random) {
   const free = [...model.targets.values()].filter(
     ({ kind, name, baseline }) =>
-      kind !== "CronJob" && baseline > 0 && checker.latest.get(name).baseline === undefined,
+      !isSwitch({ kind }) && baseline > 0 && checker.latest.get(name).baseline === undefined,
   );
   for (const { kind, name } of random.shuffled(free).slice(0, 3)) {
     const replicas = random.between(3, 9);
     checker.rebased(name, replicas);
-    await insist(() => kube.scale(`${kind}/${name}`, replicas));
+    await insist(() =>
+      kube.patch(`${kind}/${name}`, { spec: { replicas } }, kind === "Rollout" ? undefined : "scale"),
+    );
   }
 }

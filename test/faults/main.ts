@@ -30,7 +30,7 @@ async function playFaults(): Promise<string | undefined> {
       `${counts.reports} reports accepted, ${counts.refusals} writes refused`,
       `${counts.versions} versions of targets checked, with ${counts.holds} baselines`,
       `${counts.endings} claims let go, ${counts.excusedByLoss} of them excused only by lost data`,
-      `${counts.sends} unsafe sends, ${counts.resizes} pods resized`,
+      `${counts.sends} unsafe sends, ${counts.resizes} pods resized, ${counts.keepers} keepers held`,
       `settled in ${settling[settling.length >> 1]} s (median), ${settling.at(-1)} s (longest)`,
       `seed ${flags.seed}, ${(process.uptime() / 60).toFixed(1)} minutes`,
     ].join("\n"),

@@ -1,8 +1,10 @@
-import { automation, cronJob, deployment, statefulSet } from "../support/fixtures.ts";
+import { automation, cronJob, daemonSet, deployment, statefulSet } from "../support/fixtures.ts";
+import { resource } from "../support/operators.ts";
 import { resizeTo, strategy } from "../support/resize.ts";
 import {
   FLOOR,
   isGauge,
+  isSwitch,
   type Model,
   POD_CPU,
   PROVIDER,
@@ -18,11 +20,13 @@ export const GUARD = strategy("guard", {
   safetyChecks: { respectWorkloadMaxUnavailable: false },
 });
 
-export function targetManifest({ kind, name, baseline, group }: Target) {
+export function targetManifest({ kind, name, baseline, group, fluxed }: Target) {
+  const labels = { group, "kustomize.toolkit.fluxcd.io/name": fluxed ? "apps" : undefined };
   if (kind === "CronJob") return cronJob(name);
-  const workload = { Deployment: deployment, StatefulSet: statefulSet }[kind](name, baseline, {
-    labels: { group },
-  });
+  if (kind === "DaemonSet") return daemonSet(name, {}, { labels });
+  if (kind === "Cluster") return resource(kind, name, { instances: 1 });
+  if (kind === "Rollout") return resource(kind, name, { replicas: baseline });
+  const workload = { Deployment: deployment, StatefulSet: statefulSet }[kind](name, baseline, { labels });
   workload.spec.template.spec.containers[0].resources = { requests: { cpu: `${POD_CPU}m` } };
   return workload;
 }
@@ -61,8 +65,10 @@ function levelActions(model: Model, { levels, selects, sizes = {}, staged }: Rul
       target: { kind: model.targets.get(name).kind, name },
       stage: staged ? place : undefined,
     };
-    return common.target.kind === "CronJob"
-      ? { ...common, type: "kubernetes.cronjob.suspend", suspended: true }
+    if (common.target.kind === "CronJob")
+      return { ...common, type: "kubernetes.cronjob.suspend", suspended: true };
+    return isSwitch(common.target)
+      ? { ...common, type: "kubernetes.pause" }
       : { ...common, type: "kubernetes.scale", replicas };
   });
   const resizes = Object.entries(sizes).map(([name, cpu]) =>

@@ -15,8 +15,35 @@ export const GROUPS = ["red", "green", "blue"];
 /** A key, a rule and a Deployment of this name are left to the faults that show that nothing else is held up. */
 export const CANARY = "canary";
 
+/** The kinds of target, and their API groups. */
+export const GROUP_OF = {
+  Deployment: "apps",
+  StatefulSet: "apps",
+  DaemonSet: "apps",
+  CronJob: "batch",
+  Rollout: "argoproj.io",
+  Cluster: "postgresql.cnpg.io",
+};
+/** Of every ten targets. */
+const MIX: Partial<Target>[] = [
+  { kind: "Deployment", fluxed: true },
+  { kind: "Deployment", autoscaled: true },
+  { kind: "Deployment", application: "front" },
+  { kind: "Deployment", application: "back", autoscaled: true },
+  { kind: "Deployment" },
+  { kind: "Cluster", application: "back" },
+  { kind: "Rollout", application: "front" },
+  { kind: "DaemonSet", fluxed: true },
+  { kind: "StatefulSet" },
+  { kind: "CronJob" },
+];
+
+/** It has no count: level 0 is off, and 1 is on. */
+export const isSwitch = ({ kind }: Pick<Target, "kind">) =>
+  ["CronJob", "DaemonSet", "Cluster"].includes(kind);
+
 export interface Target {
-  kind: "Deployment" | "StatefulSet" | "CronJob";
+  kind: keyof typeof GROUP_OF;
   name: string;
   /** The level that it has when nothing holds it. Zero is a parked workload, which only selectors find. */
   baseline: number;
@@ -24,6 +51,10 @@ export interface Target {
   group?: string;
   /** Only one rule names it, and declares this level for afterwards. */
   reversal?: number;
+  /** Its keepers: an HPA of its name, Flux, and the Argo CD Application that it shares with others. */
+  autoscaled?: boolean;
+  fluxed?: boolean;
+  application?: string;
 }
 
 export interface Rule {
@@ -70,10 +101,16 @@ export class Model {
       this.keys.set(this.pushed[index], random.chance(0.4) ? 1 : -1);
     }
     for (let index = 0; index < size.targets; index++) {
-      const kind = index % 10 === 9 ? "CronJob" : index % 10 === 8 ? "StatefulSet" : "Deployment";
+      const { kind, ...keepers } = MIX[index % MIX.length];
       const name = `t${String(index).padStart(2, "0")}`;
       const group = kind === "Deployment" && index % 4 === 0 ? random.pick(GROUPS) : undefined;
-      this.targets.set(name, { kind, name, group, baseline: kind === "CronJob" ? 1 : random.between(3, 9) });
+      this.targets.set(name, {
+        kind,
+        name,
+        group,
+        ...keepers,
+        baseline: isSwitch({ kind }) ? 1 : random.between(3, 9),
+      });
       this.shared.push(name);
     }
     for (let index = 0; index < size.automations; index++)
@@ -140,13 +177,13 @@ export class Model {
 
   /** Always below the baseline of a running workload, so that a level of Reactor's own is never mistaken for one. */
   levelFor(random: Random, target: string) {
-    return this.targets.get(target).kind === "CronJob" ? 0 : random.between(0, 2);
+    return isSwitch(this.targets.get(target)) ? 0 : random.between(0, 2);
   }
 
   /** The level at which a rule's claim counts. */
   claimOf({ levels, guarded }: Rule, name: string) {
     const { kind, baseline } = this.targets.get(name);
-    return Math.min(baseline, guarded && kind !== "CronJob" ? Math.max(levels[name], FLOOR) : levels[name]);
+    return Math.min(baseline, guarded && !isSwitch({ kind }) ? Math.max(levels[name], FLOOR) : levels[name]);
   }
 
   isOn(key: string) {

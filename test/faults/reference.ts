@@ -27,6 +27,7 @@ export function targetDifferences(model: Model, seen: Sighting): Violation[] {
   const agrees =
     seen.level === level &&
     isDeepStrictEqual(seen.holders, holders) &&
+    Boolean(seen.isKeptFromFlux) === Boolean(held && model.targets.get(seen.name).fluxed) &&
     [seen.baseline, seen.claimedAt].every((annotation) => (annotation !== undefined) === held);
   if (agrees) return [];
   const wanted = held ? `${holders.join()} claim it at ${level}` : `nothing claims it, and it had ${level}`;

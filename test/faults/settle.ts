@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { keeperDifferences } from "./keepers.ts";
+import { GROUP_OF } from "./model.ts";
 import { podDifferences, statusDifferences, targetDifferences, type Violation } from "./reference.ts";
 import { sightingOf } from "./sighting.ts";
 import type { World } from "./world.ts";
@@ -15,10 +17,14 @@ const COUNT_JOBS = `
 
 const unsettled = (text: string): Violation[] => [{ rule: "work comes to an end", about: [], text }];
 
-async function differences({ model, checker, kube, redis, workers, processes }: World, thorough: boolean) {
+async function differences(
+  { model, checker, keepers, kube, redis, workers, processes }: World,
+  thorough: boolean,
+) {
   const targets = [
     ...[...checker.latest.values()].flatMap((seen) => targetDifferences(model, seen)),
     ...[...checker.pods.values()].flatMap((seen) => podDifferences(model, seen)),
+    ...[...keepers.values()].flatMap((seen) => keeperDifferences(model, seen)),
   ];
   if (targets.length > 0 && !thorough) return targets;
 
@@ -32,7 +38,7 @@ async function differences({ model, checker, kube, redis, workers, processes }: 
   for (const { name, adminUrl } of processes) {
     if (!(await fetch(`${adminUrl}/readyz`)).ok) return unsettled(`${name} is not ready`);
   }
-  const live = (await Promise.all(["Deployment", "StatefulSet", "CronJob"].map((kind) => kube.list(kind))))
+  const live = (await Promise.all(Object.keys(GROUP_OF).map((kind) => kube.list(kind))))
     .flat()
     .map(sightingOf);
   const behind = live.find(({ name, version }) => checker.latest.get(name).version !== version);

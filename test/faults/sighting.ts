@@ -8,16 +8,33 @@ const HOUR_MS = 3_600_000;
 export const trueTime = (time: number, now = Date.now()) =>
   time + Math.round((now - time) / HOUR_MS) * HOUR_MS;
 
+/** The field that is set while a kind without a count is off. */
+const SWITCHES = {
+  DaemonSet: ({ spec }) => spec.template.spec.nodeSelector?.[`${PREFIX}paused`],
+  Cluster: ({ metadata }) => metadata.annotations?.["cnpg.io/hibernation"],
+  CronJob: ({ spec }) => spec.suspend,
+};
+
+/** Each of the soak's further kinds has one field. */
+function levelInFields(kind: string, json: string | undefined) {
+  const [value] = json === undefined ? [] : Object.values(JSON.parse(json).fields);
+  return json === undefined ? undefined : kind in SWITCHES ? Number(!value) : value;
+}
+
 /** One version of a target, as the API server holds it. */
 export function sightingOf({ kind, metadata, spec }) {
   const annotation = (name: string) => metadata.annotations?.[PREFIX + name];
-  const baseline = annotation("baseline-replicas") ?? annotation("baseline-suspend");
+  const baseline =
+    annotation("baseline-replicas") ??
+    annotation("baseline-suspend") ??
+    levelInFields(kind, annotation("baseline-fields"));
   return {
     name: metadata.name,
     version: metadata.resourceVersion,
     mark: metadata.annotations?.[MARK],
-    level: kind === "CronJob" ? Number(!spec.suspend) : spec.replicas,
+    level: kind in SWITCHES ? Number(!SWITCHES[kind]({ metadata, spec })) : spec.replicas,
     baseline: baseline === undefined ? undefined : ({ true: 0, false: 1 }[baseline] ?? Number(baseline)),
+    isKeptFromFlux: metadata.annotations?.["kustomize.toolkit.fluxcd.io/reconcile"] === "disabled",
     claimedAt: annotation("claimed-at"),
     holders: (annotation("claimed-by")?.split(",") ?? []).map((id: string) => id.split("/")[1]),
   };

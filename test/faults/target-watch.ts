@@ -9,13 +9,17 @@ const WATCHED = {
   Deployment: `/apis/apps/v1/namespaces/${NAMESPACE}/deployments`,
   StatefulSet: `/apis/apps/v1/namespaces/${NAMESPACE}/statefulsets`,
   CronJob: `/apis/batch/v1/namespaces/${NAMESPACE}/cronjobs`,
+  DaemonSet: `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets`,
+  Rollout: `/apis/argoproj.io/v1alpha1/namespaces/${NAMESPACE}/rollouts`,
+  Cluster: `/apis/postgresql.cnpg.io/v1/namespaces/${NAMESPACE}/clusters`,
+  HorizontalPodAutoscaler: `/apis/autoscaling/v2/namespaces/${NAMESPACE}/horizontalpodautoscalers`,
+  Application: `/apis/argoproj.io/v1alpha1/namespaces/${NAMESPACE}/applications`,
 };
 
-/** With no cache for these kinds a watch resumes from etcd's history, so it misses nothing across a restart. */
-export const GAPLESS_WATCH_FLAG =
-  "--watch-cache-sizes=deployments.apps#0,statefulsets.apps#0,cronjobs.batch#0,pods#0";
+/** With no cache a watch resumes from etcd's history, so it misses nothing across a restart. A CRD's cannot be turned off alone. */
+export const GAPLESS_WATCH_FLAG = "--watch-cache=false";
 
-/** Hands over every version of every target and pod, in order, until the function that it gives is called. */
+/** Hands over every version of every target, keeper and pod, in order, until the function that it gives is called. */
 export async function watchTargets(
   kube: TestKube,
   onVersion: (object, isFirst?: boolean) => void,

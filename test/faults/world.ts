@@ -1,13 +1,21 @@
 import { startReactor } from "../../infra/sandbox/reactor.ts";
 import { startApiProxy } from "../support/api-proxy.ts";
 import { fakeClock, HOUR } from "../support/fake-clock.ts";
-import { eventually, onCleanup, PROGRAM, scratchFolder, startCluster } from "../support/index.ts";
+import { eventually, onCleanup, PROGRAM, scratchFolder } from "../support/index.ts";
 import { startKubelet } from "../support/kubelet.ts";
 import { startNut } from "../support/nut.ts";
+import { clusterWithKinds } from "../support/operators.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startAdmission } from "./admission.ts";
 import { Checker } from "./checker.ts";
 import { History } from "./history.ts";
+import {
+  createKeepers,
+  hasTrueBaseline,
+  isKeeper,
+  type KeeperSighting,
+  keeperSightingOf,
+} from "./keepers.ts";
 import { GUARD, podOf, ruleManifest, targetManifest } from "./manifests.ts";
 import { Model, NAMESPACE, type Rule } from "./model.ts";
 import type { Random } from "./random.ts";
@@ -26,6 +34,11 @@ const SHORT_WAITS = {
   REACTOR_RELEASE_RETRY_INTERVAL: "2s",
 };
 
+const KINDS = {
+  REACTOR_KINDS: "daemonsets.apps,rollouts.argoproj.io,clusters.postgresql.cnpg.io",
+  REACTOR_KEEPERS: "hpa,flux,argocd",
+};
+
 export interface WorldOptions {
   targets: number;
   automations: number;
@@ -42,7 +55,7 @@ export async function startWorld(random: Random, options: WorldOptions) {
   const history = new History();
   const clock = fakeClock(0, { lazily: true });
   const [cluster, redis, nut] = await Promise.all([
-    startCluster({ flags: [GAPLESS_WATCH_FLAG] }),
+    clusterWithKinds(KINDS, ["Rollout", "Cluster", "Application"], { flags: [GAPLESS_WATCH_FLAG] }),
     startRedisGroup(options, clock.env),
     startNut(),
   ]);
@@ -64,11 +77,21 @@ export async function startWorld(random: Random, options: WorldOptions) {
   await startKubelet(kube);
   const created = await kube.createAll(GUARD, ...[...model.targets.values()].map(targetManifest));
   await kube.createAll(...created.filter(({ kind }) => kind === "StatefulSet").map(podOf));
+  await createKeepers(kube, model);
   for (const rule of model.rules.values()) await applyRule(rule);
 
   /** Each target's latest versions, for an owner to bring back. */
   const copies = new Map<string, object[]>();
+  const keepers = new Map<string, KeeperSighting>();
   function see(object, restored: boolean) {
+    if (isKeeper(object)) {
+      const keeper = keeperSightingOf(object);
+      history.note(`the keeper ${keeper.name} is ${JSON.stringify(keeper)}`);
+      if (keeper.baseline && !keepers.get(keeper.name)?.baseline) checker.counts.keepers++;
+      if (!hasTrueBaseline(keeper))
+        checker.fail("no baseline is ever wrong", [keeper.name], JSON.stringify(keeper));
+      return keepers.set(keeper.name, keeper);
+    }
     if (object.kind === "Pod") {
       const pod = podSightingOf(object);
       history.note(`the pod of ${pod.name}: ${pod.cpu}m, recorded ${pod.baseline}`);
@@ -104,6 +127,7 @@ export async function startWorld(random: Random, options: WorldOptions) {
   const env = {
     ...redis.env,
     ...SHORT_WAITS,
+    ...KINDS,
     NUT_SERVERS: nut.server,
     REACTOR_RESIZE: "true",
     HOME: scratchFolder(),
@@ -152,6 +176,7 @@ export async function startWorld(random: Random, options: WorldOptions) {
     applyRule,
     clock,
     copies,
+    keepers,
     rewatch,
     /** The workloads that their owners have written in this round. */
     touched: new Set<string>(),

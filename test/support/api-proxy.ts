@@ -8,7 +8,8 @@ import { sharedCluster } from "./cluster.ts";
 import { onCleanup, scratchFolder } from "./index.ts";
 import { type StackOptions, startStack } from "./stack.ts";
 
-const TARGET_WRITE = /\/(deployments|statefulsets|cronjobs)\/\w+/;
+const TARGET_WRITE =
+  /\/(deployments|statefulsets|cronjobs|daemonsets|rollouts|clusters|horizontalpodautoscalers|applications)\/\w+/;
 
 export interface ProxyOptions {
   /** Takes `resourceVersion` out of every write to a target, to show that the checker notices. */

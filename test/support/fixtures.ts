@@ -29,6 +29,32 @@ export function cronJob(name: string, suspend = false, more = {}) {
   return manifest("batch/v1", "CronJob", name, spec, more);
 }
 
+export const daemonSet = (name: string, podSpec = {}, more = {}) => {
+  const { selector, template } = workload(name, 1);
+  return manifest(
+    "apps/v1",
+    "DaemonSet",
+    name,
+    { selector, template: { ...template, spec: { ...template.spec, ...podSpec } } },
+    more,
+  );
+};
+
+export function job(name: string, more = {}) {
+  const template = { spec: { restartPolicy: "Never", containers: [{ ...container }] } };
+  return manifest("batch/v1", "Job", name, { template }, more);
+}
+
+/** A HorizontalPodAutoscaler for the Deployment of the same name. */
+export function autoscaler(name: string, minReplicas: number, maxReplicas: number, more = {}) {
+  const spec = {
+    scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name },
+    minReplicas,
+    maxReplicas,
+  };
+  return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec, more);
+}
+
 export const node = (name: string, unschedulable = false, more = {}) =>
   manifest("v1", "Node", name, { unschedulable }, more);
 
@@ -37,6 +63,12 @@ export const automation = (name: string, spec, metadata = {}) =>
 
 /** `when("nut", { ups: "on-battery" })` */
 export const when = (provider: string, state: Record<string, string>) => ({ provider, state });
+
+/** A `kubernetes.pause` action on `Kind/name`, or on any target. */
+export function pause(target: string | object, more = {}) {
+  const [kind, name] = typeof target === "string" ? target.split("/") : [];
+  return { type: "kubernetes.pause", target: kind ? { kind, name } : target, ...more };
+}
 
 /** A `kubernetes.scale` action on a Deployment's name, or on any target. */
 export const scaleTo = (target: string | object, replicas: number, more = {}) => ({

@@ -41,6 +41,11 @@ export function releaseIn(kube: TestKube) {
 
   async function mount(volume, path: string) {
     mkdirSync(path, { recursive: true });
+    if (volume.configMap) {
+      const { data } = await kube.get(`ConfigMap/${volume.configMap.name}`);
+      for (const [key, text] of Object.entries(data)) writeFileSync(join(path, key), text);
+      return;
+    }
     const sources = volume.projected?.sources.map((source) => source.secret) ?? [volume.secret];
     for (const { name, secretName, items } of sources) {
       const values = await secret(name ?? secretName);

@@ -64,7 +64,6 @@ const monitoring = (kind: string, plural: string, shards = "1"): KindEntry => ({
   defaultCount: 1,
   stopped: `${counted("replicas")} <= ${REPLICAS} * ${shards}`,
   ready: `${counted("availableReplicas")} >= ${REPLICAS} * ${shards}`,
-  decline: deletesVolumes,
 });
 
 const victoriaMetrics = (kind: string, plural: string): KindEntry => ({
@@ -154,8 +153,9 @@ export const CATALOGUE: readonly KindEntry[] = [
   {
     ...monitoring("Prometheus", "prometheuses", "(spec.?shards.orValue(0) > 0 ? spec.shards : 1)"),
     autoscaled: false,
+    decline: deletesVolumes,
   },
-  monitoring("Alertmanager", "alertmanagers"),
+  { ...monitoring("Alertmanager", "alertmanagers"), decline: deletesVolumes },
   monitoring("ThanosRuler", "thanosrulers"),
   victoriaMetrics("VMSingle", "vmsingles"),
   { ...victoriaMetrics("VMAgent", "vmagents"), autoscaled: false },

@@ -20,6 +20,8 @@ describe.concurrent("reactor demo", () => {
       /qbittorrent +0 replicas +was 1, held by pause-on-backup-wan and shed-on-battery/,
     );
     expect(demo.text()).toContain("wants qbittorrent at 1, defers to shed-on-battery");
+    expect(demo.text()).toMatch(/HorizontalPodAutoscaler\/web +spec.maxReplicas +6 +1 +6\n/);
+    expect(demo.text()).toMatch(/Cluster\/db +cnpg.io\/hibernation +absent +"on" +absent\n/);
     expect(demo.text()).toContain("Every step ended as expected.");
 
     const printed = (part: string) =>
