@@ -5,7 +5,7 @@ import { type Log, messageOf } from "../../infra/log.ts";
 import { connectRedis } from "../../infra/redis/connection.ts";
 import { Outcomes } from "../../infra/redis/outcomes.ts";
 import type { RedisSettings } from "../../infra/settings/redis.ts";
-import { LEVEL_FORMAT } from "../../workers/holds/drivers/level/driver.ts";
+import { LEVEL_FORMAT } from "../../workers/holds/drivers/level/format.ts";
 
 const { ok, warn, fail } = findingsAbout("Redis");
 const DEADLINE_MS = 10_000;

@@ -8,7 +8,8 @@ import { Outcomes } from "../../infra/redis/outcomes.ts";
 import type { Services } from "../../infra/services.ts";
 import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import type { RunningDriver } from "../../workers/holds/driver.ts";
-import { LEVEL_FORMAT, LevelDriver } from "../../workers/holds/drivers/level/driver.ts";
+import { LevelDriver } from "../../workers/holds/drivers/level/driver.ts";
+import { LEVEL_FORMAT } from "../../workers/holds/drivers/level/format.ts";
 import { Keepers } from "../../workers/holds/drivers/level/keepers.ts";
 import { levelWatch } from "../../workers/holds/drivers/level/watch.ts";
 

@@ -42,7 +42,6 @@ export function kindLists(kinds: readonly TargetKind[] = nameableKinds()) {
   const uncounted = whereAll(({ scale }) => !scale);
   return {
     names,
-    qualified: kinds.map(({ entry }) => `${entry.apiVersion.split("/")[0]}/${entry.kind}`),
     shared: names.filter((name) => called(name).length > 1 && !called(name)[0]?.isBuiltIn),
     counted: names.filter((name) => !uncounted.includes(name)),
     uncounted,
@@ -53,15 +52,22 @@ export function kindLists(kinds: readonly TargetKind[] = nameableKinds()) {
 
 export type KindList = keyof ReturnType<typeof kindLists>;
 
+/** Any version of its group will do. An older API server prices anything that splits a text as if it were endless. */
+export const isKindInCel = (kind: string, groupPrefix: string): string =>
+  `self.target.kind == '${kind}' && self.target.apiVersion.startsWith('${groupPrefix}')`;
+
 /**
  * The rules on an action. Each lets a kind that it does not list pass, and leaves it to the enum: before 1.30 the
  * API server runs these on a write of status too, which must go through for a kind that was turned off.
  */
-export function kindRules(inCel: (list: KindList) => string, inWords: (list: KindList) => string) {
+export function kindRules(
+  inCel: (list: KindList) => string,
+  inWords: (list: KindList) => string,
+  isAnyKind: string,
+) {
   const unlessIn = (list: KindList, rule: string) =>
     `!has(self.target) || !(self.target.kind in ${inCel(list)}) || ${rule}`;
   const has = (field: string) => celHas(field, "self.target");
-  const qualified = "self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind";
   return [
     { rule: unlessIn("uncounted", `self.type != '${SCALE}'`), message: needsCount(inWords("counted")) },
     ...PLACES.map((field) => ({
@@ -77,7 +83,7 @@ export function kindRules(inCel: (list: KindList) => string, inWords: (list: Kin
       message: "several enabled kinds have this name; add apiVersion",
     },
     {
-      rule: unlessIn("names", `!${has("apiVersion")} || ${qualified} in ${inCel("qualified")}`),
+      rule: unlessIn("names", `!${has("apiVersion")} || ${isAnyKind}`),
       message: "no enabled kind has this name and this apiVersion",
     },
   ];
@@ -89,6 +95,9 @@ export function closeKinds(spec: StructuralSchema): StructuralSchema {
   const rules = kindRules(
     (list) => celList(lists[list]),
     (list) => lists[list].join(" or "),
+    nameableKinds()
+      .map(({ entry }) => isKindInCel(entry.kind, entry.apiVersion.replace(/\/.*/, "/")))
+      .join(" || "),
   );
   for (const field of ["actions", "onExit"]) {
     const action = spec.properties?.[field]?.items ?? {};

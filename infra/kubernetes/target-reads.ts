@@ -63,6 +63,6 @@ export async function isAnyHeld(
   const look = (objects: TargetObject[]) => {
     found ||= objects.some(({ metadata }) => HOLD_ANNOTATIONS.some((name) => metadata.annotations?.[name]));
   };
-  await kube.eachPage(kindPath(kind, namespace), look, { metadataOnly: true }).catch(whyUnlisted);
+  await kube.eachPage(kindPath(kind, namespace), look, { metadataOnly: true });
   return found;
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import picomatch from "picomatch";
 import type { DriverName } from "../../domain/automation/action-types.ts";
 import type { AutomationId, ReadableAutomation } from "../../domain/automation/automation.ts";
@@ -25,6 +26,13 @@ import { uninstallCheck } from "./uninstalled.ts";
 type Listener = (current: Target | undefined, previous: Target | undefined) => void;
 type Namespace = Versioned & { name: string; labels: Record<string, string> };
 
+interface Watch {
+  informer: Informer<Target, TargetObject>;
+  stop(): void;
+  /** It has synced, or was stopped before it could. */
+  settled: Promise<unknown>;
+}
+
 export interface TargetScope {
   watchNamespace?: string;
   selectorSkipNamespaces: string[];
@@ -36,7 +44,7 @@ export class Targets {
   readonly #deps: WatchDeps;
   readonly #watchNamespace?: string;
   /** By the kind's name. */
-  readonly #watches = new Map<string, { informer: Informer<Target, TargetObject>; stop(): void }>();
+  readonly #watches = new Map<string, Watch>();
   readonly #namespaces: Informer<Namespace>;
   readonly #byHolder = new Multimap<AutomationId, TargetRef>();
   /** The objects that name a target: its keepers, its children and those with a copy of its annotations. */
@@ -61,8 +69,8 @@ export class Targets {
 
   /** Watches these kinds too. Resolves once each has been listed, or has failed by itself. */
   async watch(kinds: readonly TargetKind[]): Promise<void> {
-    const informers = kinds.map((kind) => this.#watches.get(kind.name)?.informer ?? this.#watch(kind));
-    for (const informer of [this.#namespaces, ...informers]) if (!informer.isSynced) await informer.synced;
+    const watches = kinds.map((kind) => this.#watches.get(kind.name) ?? this.#watch(kind));
+    await Promise.all([this.#namespaces.synced, ...watches.map(({ settled }) => settled)]);
   }
 
   /** Like `watch`, and it stops watching all other kinds. */
@@ -76,7 +84,7 @@ export class Targets {
     return this.watch(holdActionsOf(automation).kinds.map(kindNamed));
   }
 
-  #watch(kind: TargetKind): Informer<Target, TargetObject> {
+  #watch(kind: TargetKind): Watch {
     const stopping = new AbortController();
     const deps = { ...this.#deps, signal: AbortSignal.any([this.#deps.signal, stopping.signal]) };
     const informer = new Informer<Target, TargetObject>(deps, {
@@ -91,8 +99,13 @@ export class Targets {
       this.#watches.delete(kind.name);
       for (const target of informer.values()) this.#index(undefined, target);
     };
-    this.#watches.set(kind.name, { informer, stop });
-    return informer;
+    const watch = {
+      informer,
+      stop,
+      settled: Promise.race([informer.synced, once(stopping.signal, "abort")]),
+    };
+    this.#watches.set(kind.name, watch);
+    return watch;
   }
 
   onChange(listener: Listener): void {

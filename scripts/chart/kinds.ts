@@ -1,4 +1,4 @@
-import { kindRules } from "../../domain/automation/action-kinds.ts";
+import { isKindInCel, kindRules } from "../../domain/automation/action-kinds.ts";
 import { BUILT_IN, CATALOGUE } from "../../domain/holds/kinds/catalogue.ts";
 import type { KindEntry } from "../../domain/holds/kinds/entry.ts";
 import { groupOf } from "../../domain/holds/kinds/kind.ts";
@@ -22,5 +22,7 @@ export const kindsFile = () => ({
   rules: kindRules(
     (list) => `<${list}>`,
     (list) => `<${list} in words>`,
+    "<any kind>",
   ),
+  isKind: isKindInCel("%s", "%s"),
 });

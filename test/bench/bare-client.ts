@@ -57,10 +57,13 @@ export function bareClient({ access, namespace }) {
   };
 }
 
-/** Follows a namespace's Deployments. `untilDown(n)` gives the moment at which n of them are at zero. */
-export async function watchLevels(kube) {
-  const { access, namespace } = kube;
-  const path = `/apis/apps/v1/namespaces/${namespace}/deployments`;
+/** Follows a collection, by default a namespace's Deployments. `untilDown(n)` gives the moment at which n are down. */
+export async function watchLevels(
+  kube,
+  path = `/apis/apps/v1/namespaces/${kube.namespace}/deployments`,
+  isDown = ({ spec }) => spec.replicas === 0,
+) {
+  const { access } = kube;
   let version = (await kube.request("GET", `${path}?limit=1`)).metadata.resourceVersion;
   const down = new Set();
   let check = () => {};
@@ -74,9 +77,10 @@ export async function watchLevels(kube) {
       createInterface(response)
         .on("error", () => {})
         .on("line", (line) => {
-          const { metadata, spec } = JSON.parse(line).object;
+          const { object } = JSON.parse(line);
+          const { metadata } = object;
           version = metadata.resourceVersion;
-          if (spec.replicas === 0) down.add(metadata.name);
+          if (isDown(object)) down.add(metadata.name);
           else down.delete(metadata.name);
           check();
         });

@@ -49,8 +49,8 @@ export async function benchCluster() {
 }
 
 /** Reactor in one namespace, and the bare client in another, on the same API server. Both are watched alike. */
-export async function startFleet(options) {
-  const stack = await startStack({ ...options, cluster: await benchCluster() });
+export async function startFleet({ watchesLevels = true, ...options }) {
+  const stack = await startStack({ ...options, cluster: options.cluster ?? (await benchCluster()) });
   const redis = connectRedis(stack.redis.url);
   const agent = new Agent({ keepAlive: true });
   onCleanup(() => agent.destroy());
@@ -60,7 +60,7 @@ export async function startFleet(options) {
     headers: { authorization: `Bearer ${stack.env.REACTOR_WEBHOOK_TOKEN}` },
   };
   const bareKube = await stack.cluster.namespace();
-  await watchLevels(bareKube);
+  if (watchesLevels) await watchLevels(bareKube);
 
   const jobsInHand = async () => {
     const lists = QUEUES.flatMap((queue) =>
@@ -75,7 +75,7 @@ export async function startFleet(options) {
     redis,
     bareKube,
     bare: bareClient(bareKube),
-    levels: await watchLevels(stack.kube),
+    levels: watchesLevels && (await watchLevels(stack.kube)),
     report: (key: string, value: string) =>
       send(
         `${stack.ingest.ingestUrl}/webhooks/state/bench`,

@@ -5,6 +5,7 @@ import { measureAdmission } from "./admission.ts";
 import { measureFanOut, measureRecovery } from "./fan-out.ts";
 import { measureIngest } from "./ingest.ts";
 import { measureFlood, measureHungKind, measureStageWait } from "./isolation.ts";
+import { measureIdleKinds, measureMixedKinds } from "./kinds.ts";
 import { measureLatency } from "./latency.ts";
 import { measureMemory } from "./memory.ts";
 import { measureScaleDuringResize } from "./resize.ts";
@@ -74,6 +75,31 @@ const PARTS = {
       ms(thousand[0].reactor),
       `${ms(hundred.reactor)} for 100`,
       ratio(thousand[0].reactor / hundred.reactor, 12),
+    );
+  },
+  async kinds() {
+    const { reactor, bare, first } = await measureMixedKinds(300);
+    row(
+      "One report sheds 300 objects of six kinds",
+      `${ms(reactor)}, the first time ${ms(first)}`,
+      ms(bare),
+      ratio(reactor / bare, 1.5),
+    );
+  },
+  async "idle-kinds"() {
+    const [all, none] = await measureIdleKinds();
+    const work = "with every kind enabled and installed, and none named";
+    row(
+      `Idle memory ${work}`,
+      `${number(all.mb)} MB`,
+      `${number(none.mb)} MB with none`,
+      ratio(all.mb / none.mb, 1.1),
+    );
+    row(
+      "API requests in 90 s, likewise",
+      `${all.requests}`,
+      `${none.requests} with none`,
+      ratio(all.requests / none.requests, 1.1),
     );
   },
   async ingest() {

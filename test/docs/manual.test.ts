@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
-import { ROOT, runReactor, sharedCluster } from "../support/index.ts";
+import { beforeAll, expect, test } from "vitest";
+import { ROOT, runReactor } from "../support/index.ts";
+import { clusterWithKinds, kindsFile } from "../support/operators.ts";
 
 const inDocs = (extension) =>
   readdirSync(join(ROOT, "docs"), { recursive: true })
@@ -17,9 +18,22 @@ const manifests = [
   ),
 ];
 
+const env = { REACTOR_KINDS: "*" };
+let cluster;
+beforeAll(async () => {
+  cluster = await clusterWithKinds(env, []);
+});
+
+test("the manual's own kind is accepted", async () => {
+  const [, entry] = /^```yaml\n(- apiVersion: .*?)^```/ms.exec(read("docs/kinds.md"));
+  expect((await runReactor(["crds"], { env: { REACTOR_KINDS_FILE: kindsFile(entry) } })).stdout).toContain(
+    "- Widget",
+  );
+});
+
 test.for(manifests)("the manifest in %s passes validate, and the API server", async ([, input]) => {
-  expect(await runReactor(["validate", "--strict", "-"], { input })).toMatchObject({ code: 0 });
-  const kube = await (await sharedCluster()).namespace(/\bnamespace: ([\w-]+)/.exec(input)?.[1]);
+  expect(await runReactor(["validate", "--strict", "-"], { input, env })).toMatchObject({ code: 0 });
+  const kube = await cluster.namespace(/\bnamespace: ([\w-]+)/.exec(input)?.[1]);
   expect(await kube.kubectl(["create", "--dry-run=server", "-f", "-"], { input })).toContain("created");
 });
 

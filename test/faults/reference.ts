@@ -71,8 +71,8 @@ function expectedStatus(model: Model, rule: Rule, generation: number) {
 
 function actualStatus({ spec, status = {} }) {
   const condition = (type: string) => status.conditions?.find((each) => each.type === type);
-  const targets = status.targets
-    ?.map(({ ref, effective, deferredBy = [] }) => ({ name: ref.split("/")[2], effective, deferredBy }))
+  const targets = (status.targets ?? [])
+    .map(({ ref, effective, deferredBy = [] }) => ({ name: ref.split("/")[2], effective, deferredBy }))
     .sort((a, b) => a.name.localeCompare(b.name));
   return {
     matching: status.matching,

@@ -4,11 +4,12 @@ import type { TargetKind } from "../../domain/holds/kinds/kind.ts";
 import { kindNameIn, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import { enabledKinds, keeperKinds } from "../../domain/holds/kinds/registry.ts";
 import { carriesHold } from "../../domain/holds/kinds/target.ts";
+import { hasStatus } from "../../infra/kubernetes/errors.ts";
 import { isAnyHeld } from "../../infra/kubernetes/target-reads.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { Uses } from "../../infra/services.ts";
 
-export interface WatchedKindsDeps extends Uses<"kube" | "automations" | "targets" | "log"> {
+export interface WatchedKindsDeps extends Uses<"kube" | "availability" | "automations" | "targets" | "log"> {
   watchNamespace?: string;
 }
 
@@ -58,7 +59,7 @@ export class WatchedKinds {
   }
 
   async #search(kind: TargetKind): Promise<void> {
-    const { kube, targets, watchNamespace, log } = this.#deps;
+    const { kube, availability, targets, watchNamespace, log } = this.#deps;
     if (performance.now() < (this.#searchAt.get(kind) ?? 0)) return;
     this.#searchAt.set(kind, performance.now() + SEARCH_INTERVAL_MS);
     try {
@@ -66,7 +67,10 @@ export class WatchedKinds {
       this.#found.add(kind.name);
       await targets.watch(kindsFor([kind.name]));
     } catch (error) {
-      log.warn({ kind: kind.name, error: messageOf(error) }, "cannot look for held objects; trying again");
+      const isOutage = await availability.waitIfOutage(error);
+      if (!isOutage && hasStatus(error, 403, 404)) return;
+      if (!isOutage)
+        log.warn({ kind: kind.name, error: messageOf(error) }, "cannot look for held objects; trying again");
       this.#searchAt.delete(kind);
     }
   }

@@ -16,7 +16,7 @@ import { staleProviders } from "../../domain/status/conditions.ts";
 import { eventsOf } from "../../domain/status/events.ts";
 import { type Facts, failuresOf, isCaughtUp, joinSome } from "../../domain/status/facts.ts";
 import { mergePatch } from "../../domain/status/merge-patch.ts";
-import { retryOnConflict, Superseded } from "../../infra/kubernetes/errors.ts";
+import { hasStatus, retryOnConflict, Superseded } from "../../infra/kubernetes/errors.ts";
 import { regardingAutomation } from "../../infra/kubernetes/events.ts";
 import { Slots } from "../../infra/queues/slots.ts";
 import type { Uses } from "../../infra/services.ts";
@@ -134,7 +134,10 @@ export class Statuses {
     }
 
     const status = buildStatus(facts);
-    const written = await this.#write(automation, status);
+    // The oldest API servers refuse the status of a spec that names a kind which is off. It must still be deletable.
+    const written = await this.#write(automation, status).catch((error) =>
+      automation.deleting && hasStatus(error, 422) ? automation : Promise.reject(error),
+    );
     for (const { name } of staleProviders(facts)) metrics.staleDecisions.inc({ provider: name });
     if (written.status.occurrences?.length) await handOn(written);
 

@@ -54,7 +54,8 @@ export function adviseOnHold(
       fix: `Add ${keeper} to ${KEEPERS_SETTING}.`,
     };
   });
-  return target.controller ? [ownerAdvice(target.ref, target.controller), ...advice] : advice;
+  const { ref, controller } = target;
+  return controller && !isApplicationSet(controller) ? [ownerAdvice(ref, controller), ...advice] : advice;
 }
 
 function ownerAdvice(ref: TargetRef, owner: TargetRef): Advice {
@@ -74,6 +75,9 @@ export const UNSEEN_KEEPERS: Advice = {
   message: "this account cannot list autoscalers, so one may undo a hold unseen",
   fix: "Run `reactor survey` with your own kubeconfig.",
 };
+
+export const isApplicationSet = (ref: TargetRef | undefined): ref is `ApplicationSet.${string}` =>
+  ref?.startsWith("ApplicationSet.argoproj.io/") ?? false;
 
 const WRITTEN_ON_APPLICATION = [ARGO_SKIP, BASELINE_FIELDS, CLAIMED_AT, CLAIMED_BY];
 

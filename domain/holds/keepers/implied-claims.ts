@@ -24,10 +24,12 @@ export function keptHoldOf(
 ): KeptHold | undefined {
   const record = stored?.uid === target.uid ? stored : undefined;
   const hold = findHold(target, record, present);
-  const holders = hold?.claimants ?? record?.claim?.claimants;
-  const isRecorded = hold?.evidence === "record";
-  const { towards, level } = (isRecorded && record?.claim) || {};
-  return holders && { target, holders, towards: towards ?? level, isRecorded };
+  const claim = hold?.evidence === "record" ? record?.claim : undefined;
+  // The record comes first, since whoever may edit the target can write any name in `claimed-by`.
+  const holders = (claim ?? hold ?? record?.claim)?.claimants;
+  return (
+    holders && { target, holders, towards: claim?.towards ?? claim?.level, isRecorded: claim !== undefined }
+  );
 }
 
 /** An untrusted namespace cannot cause a hold on a keeper outside it. */
@@ -54,7 +56,8 @@ export function impliedClaims(
   const own = { baseline: held?.baseline ?? keeper.level, held: held && keeper.level };
   const levels = new Map<AutomationId, number>();
   for (const { target, holders, towards, isRecorded } of kept) {
-    if ((!isRecorded && !held) || (towards === "release" && rules?.goesBackFirst)) continue;
+    const mayBegin = isRecorded && towards !== "release";
+    if (!(mayBegin || held) || (towards === "release" && rules?.goesBackFirst)) continue;
     const level = rules?.levelFor(
       { towards: towards === "release" ? undefined : towards, level: target.level },
       own,
@@ -70,10 +73,9 @@ export function impliedClaims(
 }
 
 /** Equal while the holds on a keeper's targets are the same. */
-export const summarizeKept = (targets: readonly Target[]): string =>
-  targets
-    .map(
-      (target) =>
-        `${target.ref}=${target.generation}:${carriesHold(target) ? claimedBy(target) : "unmarked"}`,
-    )
-    .join(" ");
+export function summarizeKept(targets: readonly Target[]): string | undefined {
+  const holds = targets.map(
+    (target) => `${target.ref}=${target.generation}:${carriesHold(target) ? claimedBy(target) : "unmarked"}`,
+  );
+  return holds.join(" ") || undefined;
+}

@@ -144,5 +144,6 @@ rules:
     message: this kind is held by name only, so it takes no selector or namespaceSelector
   - rule: "!has(self.target) || !(self.target.kind in <shared>) || has(self.target.apiVersion)"
     message: several enabled kinds have this name; add apiVersion
-  - rule: "!has(self.target) || !(self.target.kind in <names>) || !has(self.target.apiVersion) || self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind in <qualified>"
+  - rule: "!has(self.target) || !(self.target.kind in <names>) || !has(self.target.apiVersion) || <any kind>"
     message: no enabled kind has this name and this apiVersion
+isKind: self.target.kind == '%s' && self.target.apiVersion.startsWith('%s')

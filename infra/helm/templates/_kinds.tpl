@@ -45,10 +45,12 @@
 {{/* (list root crd): the Automations' CRD, made to take exactly those kinds. It equals what `reactor crds` prints. */}}
 {{- define "reactor.closeKinds" -}}
 {{- $kinds := include "reactor.kinds" (first .) | fromYamlArray }}
-{{- $lists := dict "names" list "qualified" list "shared" list "counted" list "uncounted" list "clusterScoped" list "nameOnly" list }}
+{{- $file := (first .).Files.Get "files/kinds.yaml" | fromYaml }}
+{{- $anyKind := list }}
+{{- $lists := dict "names" list "shared" list "counted" list "uncounted" list "clusterScoped" list "nameOnly" list }}
 {{- range $kinds }}
 {{- $_ := set $lists "names" (append $lists.names .kind | uniq) }}
-{{- $_ := set $lists "qualified" (append $lists.qualified (printf "%s/%s" (splitList "/" .apiVersion | first) .kind)) }}
+{{- $anyKind = append $anyKind (printf $file.isKind .kind (regexReplaceAll "/.*" .apiVersion "/")) }}
 {{- end }}
 {{- range $name := $lists.names }}
 {{- $all := dict "uncounted" true "clusterScoped" true "nameOnly" true }}
@@ -65,7 +67,7 @@
 {{- range $list, $belongs := $all }}{{ if $belongs }}{{ $_ := set $lists $list (append (get $lists $list) $name) }}{{ end }}{{ end }}
 {{- end }}
 
-{{- $rules := ((first .).Files.Get "files/kinds.yaml" | fromYaml).rules | toRawJson }}
+{{- $rules := toRawJson $file.rules | replace "<any kind>" (join " || " $anyKind) }}
 {{- range $list, $names := $lists }}
 {{- $quoted := list }}
 {{- range $names }}{{ $quoted = append $quoted (squote .) }}{{ end }}

@@ -5,9 +5,12 @@ import { beforeAll, describe, test } from "vitest";
 import {
   API_VERSION,
   automation,
+  autoscaler,
+  daemonSet,
   deployment,
   node,
   onCleanup,
+  pause,
   ROOT,
   scaleTo,
   startCluster,
@@ -55,6 +58,7 @@ async function outage(settings, { values = {}, event = "ONBATT" } = {}) {
     kube,
     release,
     deploy,
+    stop: () => reactor.kill(),
     post: (event: string) => reactor.post("/webhooks/nut", event),
     exec: (command: string) => reactor.exec(command.split(" ")),
     doctor: (more?) => reactor.exec(["doctor"], more),
@@ -124,6 +128,41 @@ describe.concurrent("a namespaced release", { timeout: 300_000 }, () => {
     await expect
       .poll(() => kube.condition("shed", "Applied"))
       .toMatchObject({ reason: "TargetManagedByHPA" });
+  });
+
+  test("further kinds and keepers need their values, and the uninstall gives them back", async ({
+    expect,
+  }) => {
+    const custom = [
+      { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets", scale: "subresource" },
+    ];
+    const { kube, release, shed, upgrade, doctor, stop } = await outage({
+      REACTOR_KINDS: "daemonsets.apps",
+      REACTOR_KEEPERS: "hpa",
+    });
+    const { stdout } = await doctor();
+    expect(stdout).toMatch(
+      /daemonsets.apps needs get daemonsets.apps.*\n +Add it to kinds.enabled in the chart/,
+    );
+    expect(stdout).toMatch(/hpa needs get horizontalpodautoscalers.*\n +Add it to keepers in the chart/);
+    expect(stdout).toContain("Automation refuses the enabled DaemonSet as a target");
+
+    await upgrade({ kinds: { enabled: ["daemonsets.apps"], custom }, keepers: ["hpa"] });
+    // Its Deployment's own ReplicaSet inherits the annotations of a hold, and must not be taken for held.
+    const loose = { ...deployment("loose", 2), kind: "ReplicaSet" };
+    await kube.createAll(daemonSet("agent"), autoscaler("web", 2, 5), loose);
+    await shed([scaleTo("web", 1), pause({ kind: "*", selector: {} })]);
+    const state = async () => [
+      await kube.replicas("web"),
+      (await kube.get("HorizontalPodAutoscaler/web")).spec.maxReplicas,
+      Object.keys((await kube.get("DaemonSet/agent")).spec.template.spec.nodeSelector ?? {}).length,
+      await kube.replicas("ReplicaSet/loose"),
+    ];
+    await expect.poll(state).toEqual([1, 1, 1, 0]);
+    await stop();
+    await release.uninstall();
+    expect(await state()).toEqual([3, 5, 0, 2]);
+    for (const set of await kube.list("ReplicaSet")) expect(await kube.annotations(set)).toEqual({});
   });
 
   test("cordoning needs rbac.allowNodeActions", async ({ expect }) => {

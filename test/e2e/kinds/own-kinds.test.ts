@@ -236,7 +236,7 @@ test.concurrent.for([
 });
 
 test("a kind that is turned off fails only its own action, is reported while held, and lets its Automation be deleted", async () => {
-  const own = await startStack({ cluster, env });
+  const own = await startProxiedStack({ cluster, env });
   const lab = outage(own, "off");
   await own.kube.create(resource("Schedule", "nightly"));
   await lab.shed(2, { actions: [scaleTo("off", 0), pause("Schedule/nightly")] });
@@ -288,6 +288,8 @@ test("a kind that is turned off fails only its own action, is reported while hel
   const { stdout } = await own.cli(["doctor"], limited);
   expect(stdout.split("\n").filter((line) => line.includes(`${ref}: it is still held`))).toHaveLength(1);
 
+  // Kubernetes 1.25 refuses a write of its status too.
+  own.proxy.fail(/^PATCH .*automations\/off\/status/, 422);
   await own.kube.delete("Automation/off");
   await expect.poll(() => own.kube.find("Automation/off")).toBeUndefined();
   expect((await own.cli(["doctor"], limited)).stdout).toContain(`${ref}: it is still held`);

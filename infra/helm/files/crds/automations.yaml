@@ -709,7 +709,7 @@ spec:
                         message: this kind is held by name only, so it takes no selector or namespaceSelector
                       - rule: "!has(self.target) || !(self.target.kind in []) || has(self.target.apiVersion)"
                         message: several enabled kinds have this name; add apiVersion
-                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind in ['apps/Deployment', 'apps/StatefulSet', 'batch/CronJob', 'v1/Node']"
+                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.kind == 'Deployment' && self.target.apiVersion.startsWith('apps/') || self.target.kind == 'StatefulSet' && self.target.apiVersion.startsWith('apps/') || self.target.kind == 'CronJob' && self.target.apiVersion.startsWith('batch/') || self.target.kind == 'Node' && self.target.apiVersion.startsWith('v1')"
                         message: no enabled kind has this name and this apiVersion
                   description: Held, or sent, when the condition holds.
                 onExit:
@@ -1215,7 +1215,7 @@ spec:
                         message: this kind is held by name only, so it takes no selector or namespaceSelector
                       - rule: "!has(self.target) || !(self.target.kind in []) || has(self.target.apiVersion)"
                         message: several enabled kinds have this name; add apiVersion
-                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.apiVersion.split('/', 2)[0] + '/' + self.target.kind in ['apps/Deployment', 'apps/StatefulSet', 'batch/CronJob', 'v1/Node']"
+                      - rule: "!has(self.target) || !(self.target.kind in ['Deployment', 'StatefulSet', 'CronJob', 'Node']) || !has(self.target.apiVersion) || self.target.kind == 'Deployment' && self.target.apiVersion.startsWith('apps/') || self.target.kind == 'StatefulSet' && self.target.apiVersion.startsWith('apps/') || self.target.kind == 'CronJob' && self.target.apiVersion.startsWith('batch/') || self.target.kind == 'Node' && self.target.apiVersion.startsWith('v1')"
                         message: no enabled kind has this name and this apiVersion
                   x-kubernetes-validations:
                     - rule: self.all(action, action.type != 'kubernetes.resize')

@@ -1,6 +1,6 @@
 import type { AutomationId } from "../../../../domain/automation/automation.ts";
 import type { KeeperStatus } from "../../../../domain/automation/status.ts";
-import { adviseOnApplicationSet, markedApplicationOf } from "../../../../domain/holds/keepers/advice.ts";
+import { markedApplicationOf } from "../../../../domain/holds/keepers/advice.ts";
 import {
   type KeptHold,
   keptHoldOf,
@@ -10,11 +10,11 @@ import {
 import { keeperOfKind } from "../../../../domain/holds/keepers/keepers.ts";
 import { fluxKeepersOf } from "../../../../domain/holds/keepers/marks.ts";
 import { keeps } from "../../../../domain/holds/keepers/relations.ts";
-import { addressOf, isEnabledRef } from "../../../../domain/holds/kinds/ref.ts";
+import { isEnabledRef } from "../../../../domain/holds/kinds/ref.ts";
 import { holdsBack, keeperKinds } from "../../../../domain/holds/kinds/registry.ts";
 import { carriesHold, type Target } from "../../../../domain/holds/kinds/target.ts";
 import type { LevelOutcome } from "../../../../domain/holds/outcome.ts";
-import { pathOf } from "../../../../infra/kubernetes/paths.ts";
+import { adviseOnGenerator } from "../../../../infra/kubernetes/keeper-advice.ts";
 import { whyUnlisted } from "../../../../infra/kubernetes/target-reads.ts";
 import type { Outcomes } from "../../../../infra/redis/outcomes.ts";
 import type { Uses } from "../../../../infra/services.ts";
@@ -27,7 +27,6 @@ export interface KeepersDeps extends Uses<"kube" | "targets" | "clock" | "truste
 
 /** How long a target waits for a keeper. The battery does not wait, and the keeper's own pass goes on. */
 const PATIENCE_MS = 3_000;
-const APPLICATION_SETS = { apiVersion: "argoproj.io/v1alpha1", plural: "applicationsets" };
 
 /** Finds the keepers of a target, and the targets of a keeper, as far as this install holds keepers back. */
 export class Keepers {
@@ -74,7 +73,7 @@ export class Keepers {
   }
 
   /** Whether the caches differ from what a pass saw of this target's keepers, or of this keeper's targets. */
-  haveChanged(target: Target, { kept = "", keepers = [], failure }: LevelOutcome): boolean {
+  haveChanged(target: Target, { kept, keepers = [], failure }: LevelOutcome): boolean {
     if (summarizeKept(this.heldTargetsOf(target)) !== kept) return true;
     const summary = (list: KeeperStatus[]) => list.map(({ ref, held }) => `${ref}=${held}`).join();
     return !failure && summary(this.#listed(target)) !== summary(keepers);
@@ -118,14 +117,7 @@ export class Keepers {
     return failure?.error ?? this.#adviseOnOwner(keeper);
   }
 
-  #adviseOnOwner({ controller }: Target): Promise<string | undefined> | undefined {
-    if (!controller?.startsWith("ApplicationSet.")) return undefined;
-    const { namespace, name } = addressOf(controller);
-    return this.#share(controller, async () => {
-      const read = this.#deps.kube.find(pathOf(APPLICATION_SETS, namespace, name), {
-        timeoutMs: PATIENCE_MS,
-      });
-      return adviseOnApplicationSet(controller, await read.catch(() => undefined));
-    });
+  #adviseOnOwner(keeper: Target): Promise<string | undefined> {
+    return this.#share(keeper.ref, () => adviseOnGenerator(this.#deps.kube, keeper));
   }
 }
