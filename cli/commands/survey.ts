@@ -25,11 +25,13 @@ export async function survey(flags: SurveyFlags): Promise<void> {
     skipped: readSkippedNamespaces(reader),
   }));
   const scope = { namespace: flags.namespace?.trim() || undefined, selector: flags.selector };
-  const { listed, forbidden } = await listForSurvey(new KubeClient(kubeconfig), scope).catch((error) => {
-    throw hasStatus(error, 400)
-      ? new UsageError(`-l ${flags.selector} is not a label selector: ${error.message}`)
-      : error;
-  });
+  const { listed, forbidden, failed } = await listForSurvey(new KubeClient(kubeconfig), scope).catch(
+    (error) => {
+      throw hasStatus(error, 400)
+        ? new UsageError(`-l ${flags.selector} is not a label selector: ${error.message}`)
+        : error;
+    },
+  );
   if (forbidden.includes("deployments.apps") && listed.chosen.size === 0)
     throw new Error("This account may not list Deployments there; give -n a namespace in which it may.");
 
@@ -38,6 +40,8 @@ export async function survey(flags: SurveyFlags): Promise<void> {
     forbidden.length > 0
       ? [`This account may not list ${listSome(forbidden, 5)}, so those are left out.`]
       : [];
+  for (const [resource, cause] of failed)
+    warnings.push(`${resource} cannot be listed, and is left out: ${cause}`);
   const automation = flags.automation
     ? firstAutomation(found.loads, scope.namespace, picomatch(skipped))
     : undefined;
@@ -96,7 +100,8 @@ function printAutomation(
     automation.metadata.namespace
       ? "To hold a keeper in another namespace, as Argo CD's are, add this one to rbac.trustedNamespaces."
       : "Apply it in Reactor's own namespace, which may reach the others.",
-    "Take out what must keep running, give databases `stage: 1`, and then remove dryRun.",
+    "Take out what must keep running. That includes each operator, which has to act on the pause of its own objects.",
+    "Give databases `stage: 1`, and then remove dryRun.",
   ];
   // As YAML 1.1, which is how kubectl reads it, and with a line for each target.
   const document = new Document(automation, { version: "1.1" });

@@ -5,7 +5,7 @@ import { CLAIMED_AT } from "./annotations.ts";
 import { type Baseline, baselineLevel, formatBaseline, parseBaseline } from "./baseline.ts";
 import { declaredInRecord, type Hold, type HoldRecord, hasEnded, nextClaimedAt, precedes } from "./hold.ts";
 import { type Fields, hasFields, type Pointer } from "./kinds/fields.ts";
-import { ownersAfterApply } from "./kinds/ownership.ts";
+import { ownersAfterApply, UNDO } from "./kinds/ownership.ts";
 import { claimedBy, type Target } from "./kinds/target.ts";
 
 export interface FoundHold extends Hold {
@@ -22,8 +22,6 @@ export interface FoundHold extends Hold {
   isRepaired?: boolean;
 }
 
-/** The field manager of `kubectl rollout undo`. */
-const UNDO = "kubectl";
 const COPYING_MANAGERS = [UNDO, "kubectl-replace"];
 
 /**
@@ -38,7 +36,7 @@ export function findHold(
   asked: readonly number[] = [],
 ): FoundHold | undefined {
   const hold = weighAnnotations(target, record, present, asked);
-  if (!hold) return undefined;
+  if (!hold) return revivedHoldOf(target, record, present);
   const { kind } = target;
   const baseline = parseBaseline(kind, hold.baseline);
   const declared = newlyDeclared(
@@ -55,8 +53,27 @@ export function findHold(
   const owners = ownersAfterApply(baseline?.owners ?? [], target.owners);
   return {
     ...hold,
-    baseline: formatBaseline(target, { ...baseline, fields, owners }),
+    baseline: formatBaseline(target, { ...baseline, fields: kind.madeValid?.(fields) ?? fields, owners }),
     formerBaseline: isChanged ? hold.baseline : undefined,
+  };
+}
+
+/** A key of Reactor's own is never part of a baseline, so one that has come back by itself is a hold that nothing claims. */
+function revivedHoldOf(
+  target: Target,
+  record: HoldRecord | undefined,
+  present: Present,
+): FoundHold | undefined {
+  if (!target.revived) return undefined;
+  const fields = {
+    ...target.fields,
+    ...Object.fromEntries(target.revived.map((pointer) => [pointer, null])),
+  };
+  return {
+    baseline: formatBaseline(target, { fields, owners: target.owners }),
+    claimedAt: nextClaimedAt(record, present),
+    claimants: [],
+    evidence: "backup",
   };
 }
 
@@ -118,12 +135,14 @@ function weighAnnotations(
 
 /** No annotation says which level was held. A guard or an edit can make it differ from the one in the spec. */
 function isAtHeldLevel(
-  { kind, level, annotatedWithLevel }: Target,
+  { kind, level, fields, annotatedWithLevel }: Target,
   annotation: string,
   asked: readonly number[],
 ): boolean {
   const baseline = baselineLevel(kind, annotation) ?? Infinity;
-  if (level === baseline) return false;
+  // Fields can differ at one level, as when the kind's entry has changed during the hold.
+  if (level === baseline)
+    return annotatedWithLevel && !hasFields(fields, parseBaseline(kind, annotation)?.fields ?? {});
   if (asked.length === 0) return annotatedWithLevel || level < baseline;
   return asked.includes(level) || (annotatedWithLevel && level < baseline);
 }
@@ -147,14 +166,21 @@ function newlyDeclared(
   const mayBeEcho =
     held === undefined && declared.mayEcho && level < (baseline ? kind.levelOf(baseline.fields) : Infinity);
 
+  const mayBeHeld = (pointer: Pointer) =>
+    mayBeEcho || mayBeOurs.some((ours) => isEqual(ours[pointer] ?? null, fields[pointer]));
+  // One value that cannot be Reactor's shows that the apply was no echo, and so all of it counts.
+  const isAppliedAnew = !declared.owns.every(mayBeHeld);
+
   function newValueAt(pointer: Pointer): unknown {
     const isOwned = declared.owns.includes(pointer);
-    const mayBeHeld = mayBeEcho || mayBeOurs.some((ours) => isEqual(ours[pointer] ?? null, fields[pointer]));
-    if (isOwned && !mayBeHeld) return fields[pointer];
+    const [applied, appliedBefore] = [declared.applied?.[pointer], before?.applied?.[pointer]];
+    if (isOwned && isAppliedAnew) return fields[pointer];
+    // The manifest has dropped it. A built-in kind's field cannot be absent.
+    if (declared.applied && applied === undefined && appliedBefore !== undefined && !kind.isBuiltIn)
+      return null;
     if (!before || declared.mayEcho) return undefined;
     if (isOwned && !before.owns.includes(pointer)) return fields[pointer];
-    const applied = declared.applied?.[pointer];
-    return isEqual(applied, before.applied?.[pointer]) ? undefined : applied;
+    return isEqual(applied, appliedBefore) ? undefined : applied;
   }
   const values = kind.pointers.map((pointer) => [pointer, newValueAt(pointer)]);
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));

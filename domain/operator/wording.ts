@@ -17,7 +17,10 @@ export const ago = (time: string, now: string): string =>
 export const inTime = (time: string, now: string): string => `in ${between(now, time)}`;
 
 /** Is anything wrong, and what is being held? */
-export function headlineOf({ problems, targets, automations, overrides }: Snapshot) {
+export function headlineOf({ problems, targets: all, automations, overrides }: Snapshot) {
+  // A keeper that is held for a target's sake is told of with that target.
+  const keepers = new Set(all.flatMap(({ keepers = [] }) => keepers.map(({ ref }) => ref)));
+  const targets = all.filter(({ ref, state }) => state !== "held" || !keepers.has(ref));
   const errors = problems.filter(({ severity }) => severity === "error").length;
   const warnings = problems.length - errors;
   const trouble = [errors && count(errors, "problem"), warnings && count(warnings, "warning")].filter(

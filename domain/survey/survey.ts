@@ -3,10 +3,10 @@ import { KEEPER_NAMES, type KeeperName, keeperOfKind } from "../holds/keepers/ke
 import { CATALOGUE } from "../holds/kinds/catalogue.ts";
 import { resourceOf } from "../holds/kinds/kind.ts";
 import { kindNameIn, type TargetRef } from "../holds/kinds/ref.ts";
-import { whyRefused } from "../holds/kinds/refused.ts";
+import { whyKindIsRefused } from "../holds/kinds/refused.ts";
 import { findKind } from "../holds/kinds/registry.ts";
 import {
-  controllerOf,
+  controllingOwnerOf,
   isExcluded,
   isWorkloadOf,
   type Target,
@@ -107,7 +107,7 @@ function ownersAmong(
 ): Map<TargetRef, TargetRef> {
   const owners = new Map<TargetRef, TargetRef>();
   for (const [ref, { metadata }] of others) {
-    const owner = controllerOf(metadata);
+    const owner = controllingOwnerOf(metadata);
     if (owner && kindNameIn(owner) !== "Node") owners.set(ref, owner);
   }
   for (const { ref, controller, workload, keeps } of targets.values()) {
@@ -149,11 +149,10 @@ function whyNotSelected(target: Target): string | undefined {
 
 function whyNoTarget(ref: TargetRef, object: KubeObject | undefined): string {
   const name = kindNameIn(ref);
-  const [kind = "", ...group] = name.split(".");
-  const refusal = whyRefused(kind, group.join("."));
+  const refusal = whyKindIsRefused(name);
   if (refusal) return `its kind is refused: ${refusal}`;
   if (name === "Pod")
-    return object && controllerOf(object.metadata)
+    return object && controllingOwnerOf(object.metadata)
       ? "it is a static pod of its Node"
       : "it has no controller that would bring it back";
   const known = findKind(name);

@@ -1,12 +1,13 @@
 import pMap from "p-map";
 import { keeperOfKind } from "../../domain/holds/keepers/keepers.ts";
-import { kindNameOf, resourceOf } from "../../domain/holds/kinds/kind.ts";
+import { kindNameOf, resourceOf, type TargetKind } from "../../domain/holds/kinds/kind.ts";
 import { refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import { REFUSED } from "../../domain/holds/kinds/refused.ts";
 import { knownKinds } from "../../domain/holds/kinds/registry.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
 import type { Listed } from "../../domain/survey/survey.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
+import { KubeError } from "./errors.ts";
 import { PODS, pathOf } from "./paths.ts";
 import { listTargets, whyUnlisted } from "./target-reads.ts";
 
@@ -30,7 +31,7 @@ const OTHERS: { apiVersion: string; kind: string; plural: string; options: CallO
   ),
 ];
 
-/** Lists all that a survey needs, and writes nothing. `forbidden` is the resources that this account may not list. */
+/** Lists all that a survey needs, and writes nothing. `forbidden` and `failed` are the resources that are left out. */
 export async function listForSurvey(
   kube: KubeClient,
   { namespace, selector }: { namespace?: string; selector?: string },
@@ -41,6 +42,16 @@ export async function listForSurvey(
     chosen: new Set<TargetRef>(),
   };
   const forbidden = new Set<string>();
+  const failed = new Map<string, string>();
+
+  /** One kind that fails, as with a dead conversion webhook, spoils no other. A bad selector and a dead server do. */
+  const tolerating =
+    <Type extends { apiVersion: string; plural: string }>(work: (type: Type) => Promise<void>) =>
+    (type: Type) =>
+      work(type).catch((error) => {
+        if (!(error instanceof KubeError) || (error.status ?? 0) < 500) throw error;
+        failed.set(resourceOf(type), error.message);
+      });
 
   async function list(
     type: Omit<(typeof OTHERS)[number], "options">,
@@ -65,7 +76,7 @@ export async function listForSurvey(
   const kinds = knownKinds().filter(({ optIn, namespaced }) => !optIn && (namespaced || !namespace));
   await pMap(
     kinds,
-    async (kind) => {
+    tolerating(async (kind: TargetKind) => {
       // An Application is seldom in the namespace that it deploys to.
       const everywhere =
         keeperOfKind(kind)?.name === "argocd" ? await listTargets(kube, kind, undefined) : "forbidden";
@@ -77,20 +88,20 @@ export async function listForSurvey(
         kind.entry,
         read.map(({ target }) => target.ref),
       );
-    },
+    }),
     { concurrency: CONCURRENCY },
   );
   await pMap(
     OTHERS,
-    async ({ options, ...type }) => {
+    tolerating(async ({ options, ...type }: (typeof OTHERS)[number]) => {
       const objects = await list(type, options);
       for (const [ref, object] of objects) listed.others.set(ref, object);
       await choose(
         type,
         objects.map(([ref]) => ref),
       );
-    },
+    }),
     { concurrency: CONCURRENCY },
   );
-  return { listed, forbidden: [...forbidden].sort() };
+  return { listed, forbidden: [...forbidden].sort(), failed };
 }

@@ -92,9 +92,10 @@ export async function makePlan(deps: PlanDeps, request: RequestOf<"plan">): Prom
 
 /** The owners, and the keepers that are not held back, that would undo these holds. */
 async function warnOfUndoing({ kube, targets, settings }: PlanDeps, planned: readonly PlannedTarget[]) {
-  const holds = planned.flatMap(({ ref, change, resize, to }) => {
+  const holds = planned.flatMap(({ ref, change, resize, to, previews }) => {
     const target = targets.get(ref);
-    return target && change === "hold" && !resize && to !== undefined ? { target, level: to } : [];
+    const levels = [change === "hold" ? to : undefined, ...previews.map(({ wants }) => wants)];
+    return levels.flatMap((level) => (target && !resize && level !== undefined ? { target, level } : []));
   });
   const advice = await adviseOnHolds(kube, holds, settings.watchNamespace);
   return advice.map(({ message, fix }) => `${message}. ${fix}`);

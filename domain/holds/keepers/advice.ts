@@ -5,6 +5,7 @@ import { ARGO_SKIP } from "../kinds/catalogue.ts";
 import { valueAt } from "../kinds/fields.ts";
 import { resourceOf } from "../kinds/kind.ts";
 import { kindNameIn, type TargetRef } from "../kinds/ref.ts";
+import { whyKindIsRefused } from "../kinds/refused.ts";
 import { findKind, holdsBack, KEEPERS_SETTING, KINDS_SETTING, nameableKinds } from "../kinds/registry.ts";
 import type { Target } from "../kinds/target.ts";
 import { keeperOfKind } from "./keepers.ts";
@@ -59,6 +60,9 @@ export function adviseOnHold(
 }
 
 function ownerAdvice(ref: TargetRef, owner: TargetRef): Advice {
+  const message = `${ref} is owned by ${owner}, which may undo a hold`;
+  const refusal = whyKindIsRefused(kindNameIn(owner));
+  if (refusal) return { message, fix: `Leave it running: that kind is refused, since ${refusal}.` };
   const kind = findKind(kindNameIn(owner));
   const enable = !kind
     ? ", with an entry for its kind in REACTOR_KINDS_FILE (kinds.custom in the chart)"
@@ -66,7 +70,7 @@ function ownerAdvice(ref: TargetRef, owner: TargetRef): Advice {
       ? ""
       : `, with ${resourceOf(kind)} in ${KINDS_SETTING}`;
   return {
-    message: `${ref} is owned by ${owner}, which may undo a hold`,
+    message,
     fix: `Hold ${owner} instead${enable}.`,
   };
 }

@@ -1,6 +1,7 @@
 import { type AutomationId, splitId } from "../../automation/automation.ts";
 import { isTrusted } from "../../automation/hold-actions.ts";
 import type { Present } from "../../clock.ts";
+import { parseBaseline } from "../baseline.ts";
 import type { Claim } from "../claim.ts";
 import { findHold } from "../find-hold.ts";
 import type { Held, HoldRecord } from "../hold.ts";
@@ -69,7 +70,17 @@ export function impliedClaims(
         levels.set(id, Math.min(level, levels.get(id) ?? level));
     }
   }
-  return [...levels].map(([id, level]) => ({ id, stamp: "implied", level, active: true, offers: false }));
+  const { kind, annotations, fields } = keeper;
+  const baseline = parseBaseline(kind, annotations[kind.baselineAnnotation])?.fields ?? fields;
+  // As it will read back: an HPA from 0 to 1 is pinned at 1 by a minimum of 1.
+  const asWritten = (level: number) => kind.levelOf(kind.fieldsAt(level, baseline));
+  return [...levels].map(([id, level]) => ({
+    id,
+    stamp: "implied",
+    level: asWritten(level),
+    active: true,
+    offers: false,
+  }));
 }
 
 /** Equal while the holds on a keeper's targets are the same. */

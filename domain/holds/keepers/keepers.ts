@@ -57,6 +57,8 @@ const hpa: ObjectKeeper = {
       if (level < FROM_ONE) return { ...baseline, [MIN]: level, [MAX]: level };
       return baseline[MIN] === 0 && level === FROM_ONE ? { ...baseline, [MIN]: 1 } : baseline;
     },
+    madeValid: (fields) =>
+      Number(fields[MIN]) > Number(fields[MAX]) ? { ...fields, [MIN]: fields[MAX] } : fields,
     readKeeper: (object) => ({ keeps: isKedas(object) ? [] : scaleTargetOf(object) }),
   }),
   levelFor({ towards, level }, { baseline, held }) {

@@ -23,7 +23,7 @@ const FLUX = [
   },
   { group: "helm.toolkit.fluxcd.io", kind: "HelmRelease", mark: "helm.toolkit.fluxcd.io/driftDetection" },
 ];
-const FLUX_MARKS = FLUX.map(({ mark }) => mark);
+export const FLUX_MARKS = FLUX.map(({ mark }) => mark);
 export const DISABLED = "disabled";
 
 const TRACKING_ID = "argocd.argoproj.io/tracking-id";

@@ -130,7 +130,9 @@ export const CATALOGUE: readonly KindEntry[] = [
     pause: { [annotationPointer("autoscaling.keda.sh/paused-replicas")]: "0" },
     stopped: has("Paused"),
     ready: `!${has("Paused")}`,
-    workloads: 'spec.scaleTargetRef.?kind.orValue("Deployment") + "/" + spec.scaleTargetRef.name',
+    workloads: ['?apiVersion.orValue("apps/v1")', '?kind.orValue("Deployment")', "name"]
+      .map((field) => `spec.scaleTargetRef.${field}`)
+      .join(' + "/" + '),
     foundBy: "kind",
   },
   {

@@ -17,6 +17,8 @@ export interface Levels {
   levelOf(fields: Fields): number;
   /** The fields at a level. Whatever that level says nothing about is as in the baseline. */
   fieldsAt(level: number, baseline: Fields): Fields;
+  /** For a baseline that is partly old and partly newly declared: the nearest that the API server would accept. */
+  madeValid?(fields: Fields): Fields;
 }
 
 /** What a keeper's object says of its targets. */

@@ -2,7 +2,8 @@ import { isRecord } from "../../parsed.ts";
 import { FIELD_MANAGER, qualified } from "../../resources/names.ts";
 import type { ManagedFields, ObjectMeta } from "../../resources/object.ts";
 import { CLAIMED_AT } from "../annotations.ts";
-import { type Fields, type Pointer, pointerTo, readFields, stepsOf } from "./fields.ts";
+import { FLUX_MARKS } from "../keepers/marks.ts";
+import { annotationPointer, type Fields, type Pointer, pointerTo, readFields, stepsOf } from "./fields.ts";
 import { SCALE_COUNT, type TargetKind } from "./kind.ts";
 
 /** What the owner's manifest says of the held fields, as far as the object shows it. */
@@ -36,6 +37,8 @@ export interface Ownership {
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** Every server-side apply declares. These managers declare too, though they update. */
 const APPLYING_MANAGERS = /^(kubectl-client-side-apply|helm|argocd-.*|(kustomize|helm)-controller)$/;
+/** The field manager of `kubectl rollout undo`. */
+export const UNDO = "kubectl";
 const ECHOING_MANAGERS = /^(argocd|helm)/;
 
 type FieldSet = Record<string, unknown>;
@@ -65,6 +68,8 @@ export function readOwnership(
 ): Ownership {
   const placesOf = (pointer: Pointer) => (pointer === SCALE_COUNT ? countAt : [pointer]);
   const places = kind.pointers.flatMap(placesOf);
+  // A mark of Flux's that says otherwise is overwritten too.
+  const written = [...places, ...FLUX_MARKS.filter((name) => name in annotations).map(annotationPointer)];
   const levelOwners = managedFields.filter((entry) => places.some((place) => owns(entry, place)));
   const others = managedFields.filter(({ manager }) => manager !== FIELD_MANAGER);
   const foreign = others.flatMap((entry) =>
@@ -82,7 +87,7 @@ export function readOwnership(
       .map(({ manager }) => manager ?? "unknown"),
     owners: others.flatMap((entry) => {
       const { manager, operation, apiVersion, subresource, time } = entry;
-      const pointers = [...new Set(places.flatMap((place) => ownedPart(entry, place) ?? []))];
+      const pointers = [...new Set(written.flatMap((place) => ownedPart(entry, place) ?? []))];
       return pointers.length > 0 ? { manager, operation, apiVersion, subresource, time, pointers } : [];
     }),
     declared: {

@@ -48,3 +48,9 @@ export function whyRefused(name: string, group?: string): string | undefined {
     return group === undefined ? isListed : apiVersion.startsWith(`${group}/`) && (isListed || wholeGroup);
   })?.reason;
 }
+
+/** The same for `Kind.group`, as a ref has it. */
+export function whyKindIsRefused(name: string): string | undefined {
+  const [kind = "", ...group] = name.split(".");
+  return whyRefused(kind, group.join("."));
+}

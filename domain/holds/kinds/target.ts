@@ -12,9 +12,17 @@ import { parseFieldsAnnotation } from "../baseline.ts";
 import { type Copy, findCopy } from "../copies.ts";
 import { GITOPS_ANNOTATIONS } from "../keepers/marks.ts";
 import type { Expression } from "./expression.ts";
-import { type Fields, leavesOf, missingParents, type Pointer, readFields, valueAt } from "./fields.ts";
+import {
+  type Fields,
+  leavesOf,
+  missingParents,
+  type Pointer,
+  readFields,
+  stepsOf,
+  valueAt,
+} from "./fields.ts";
 import { type Keeping, kindNameOf, SCALE_COUNT, type TargetKind } from "./kind.ts";
-import { type Ownership, readOwnership } from "./ownership.ts";
+import { type Ownership, readOwnership, UNDO } from "./ownership.ts";
 import { refOf, type TargetRef } from "./ref.ts";
 
 /** What Reactor uses of a target's metadata. */
@@ -42,6 +50,8 @@ export interface Target extends Metadata, Partial<Keeping> {
   /** For a count that only the scale subresource shows: every field of the spec that could be it. */
   countAt?: Pointer[];
   level: number;
+  /** Reactor's own keys in its spec that `kubectl rollout undo` has brought back, with no annotation of their hold. */
+  revived?: Pointer[];
   /** For a stage: whether its pods have followed its level down, and up. */
   stopped: boolean;
   ready: boolean;
@@ -83,10 +93,11 @@ export function readTarget(kind: TargetKind, object: TargetObject): Target {
     missing: kind.isBuiltIn ? undefined : missingParents(object, kind.pointers),
     countAt,
     level: kind.levelOf(fields),
+    revived: revivedIn(fields, metadata),
     stopped: shows(kind.stopped),
     ready: shows(kind.ready),
     podSelector: isRecord(selector) ? selector : undefined,
-    workload: typeof workload === "string" ? workload.replace("/", `/${metadata.namespace}/`) : undefined,
+    workload: typeof workload === "string" ? workloadRefOf(workload, metadata.namespace) : undefined,
     skipped: kind.skip?.(object) === true,
     declined:
       declined.length > 0
@@ -98,7 +109,7 @@ export function readTarget(kind: TargetKind, object: TargetObject): Target {
 
 export function readMetadata(kind: TargetKind, metadata: ObjectMeta, countAt?: readonly Pointer[]): Metadata {
   const { namespace, name, uid, resourceVersion, generation, labels = {} } = metadata;
-  const controller = controllerOf(metadata);
+  const controller = controllingOwnerOf(metadata);
   const copy = findCopy(kind, metadata, controller);
   const annotations = Object.entries(metadata.annotations ?? {}).filter(
     ([key]) =>
@@ -120,9 +131,32 @@ export function readMetadata(kind: TargetKind, metadata: ObjectMeta, countAt?: r
   };
 }
 
-export function controllerOf({ ownerReferences, namespace }: ObjectMeta): TargetRef | undefined {
+export function controllingOwnerOf({ ownerReferences, namespace }: ObjectMeta): TargetRef | undefined {
   const owner = ownerReferences?.find(({ controller }) => controller);
   return owner && refOf({ kind: kindNameOf(owner), namespace, name: owner.name });
+}
+
+/** From `Kind/name`, or `group/version/Kind/name`. */
+function workloadRefOf(text: string, namespace: string | undefined): TargetRef {
+  const [name = "", kind = "", ...version] = text.split("/").reverse();
+  return refOf({
+    kind: kindNameOf({ kind, apiVersion: version.reverse().join("/") || "apps/v1" }),
+    namespace,
+    name,
+  });
+}
+
+/** A pause through the pod template is a revision, and so the very one that the next undo returns to. */
+function revivedIn(fields: Fields, { owners }: Ownership): Pointer[] | undefined {
+  const undone = owners.flatMap(({ manager, pointers }) => (manager === UNDO ? pointers : []));
+  if (undone.length === 0) return undefined;
+  const revived = Object.keys(fields).filter(
+    (pointer) =>
+      fields[pointer] !== null &&
+      stepsOf(pointer).at(-1)?.startsWith(qualified("")) &&
+      undone.some((owned) => pointer.startsWith(owned)),
+  );
+  return revived.length > 0 ? revived : undefined;
 }
 
 /** The API server leaves out a built-in kind's 0 or false, so for these absent is no different. */
@@ -157,12 +191,16 @@ export function whyDataIsLost({ declined, annotations, level: present }: Target,
   return `${cause}, or annotate it ${ALLOW_DATA_LOSS_ANNOTATION}: "true"`;
 }
 
-/** An operator that scales such a workload down destroys its data as surely as Reactor would. */
+/** A target is declined for whatever its workloads would be, since its operator then does what Reactor would not. */
 export function withWorkloads(target: Target, workloads: readonly Target[]): Target {
   const fragile = workloads.find((workload) => whyDataIsLost(workload, 0));
-  if (!fragile) return target;
-  const cause = `it runs ${fragile.ref}, and ${fragile.declined?.TargetWouldLoseData}`;
-  return { ...target, declined: { TargetWouldLoseData: cause, ...target.declined } };
+  const vital = workloads.find(whyProtected);
+  if (!fragile && !vital) return target;
+  const declined = {
+    TargetWouldLoseData: fragile && `it runs ${fragile.ref}, and ${fragile.declined?.TargetWouldLoseData}`,
+    TargetProtected: vital && `it runs ${vital.ref}, and ${whyProtected(vital)}`,
+  };
+  return { ...target, declined: { ...declined, ...target.declined } };
 }
 
 /** Those of these that run a target's pods, by its kind's `workloads`. */
@@ -174,9 +212,9 @@ export const isWorkloadOf = (target: Target, other: Target): boolean =>
 
 export const isExcluded = ({ annotations }: Target): boolean => isTrue(annotations[EXCLUDE_ANNOTATION]);
 
-/** Whether it has any annotation of a hold on its level. */
-export const carriesHold = ({ annotations }: Pick<Target, "annotations">): boolean =>
-  HOLD_ANNOTATIONS.some((name) => annotations[name] !== undefined);
+/** Whether it has any annotation of a hold on its level, or any other trace of one. */
+export const carriesHold = ({ annotations, revived }: Pick<Target, "annotations" | "revived">): boolean =>
+  revived !== undefined || HOLD_ANNOTATIONS.some((name) => annotations[name] !== undefined);
 
 /** The Automations that its `claimed-by` names. */
 export function claimedBy(target: Pick<Target, "annotations"> | undefined): string[] {

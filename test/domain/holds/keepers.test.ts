@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { UNSTEPPED } from "../../../domain/clock.ts";
-import { keepersAmong } from "../../../domain/holds/keepers/advice.ts";
+import { adviseOnHold, keepersAmong } from "../../../domain/holds/keepers/advice.ts";
 import { impliedClaims, keptHoldOf } from "../../../domain/holds/keepers/implied-claims.ts";
 import { kindNamed } from "../../../domain/holds/kinds/registry.ts";
 import { readTarget } from "../../../domain/holds/kinds/target.ts";
@@ -82,6 +82,19 @@ test("Flux's labels on a child are its owner's", () => {
 test("an HPA on a Prometheus sets its shards, and is no keeper of its replicas", () => {
   const hpa = autoscaler({}, "Prometheus", "monitoring.coreos.com/v1");
   expect(keepersAmong(read("Prometheus.monitoring.coreos.com", {}), new Map([[hpa.ref, hpa]]))).toEqual([]);
+});
+
+test("nobody is told to hold an owner whose kind is refused", () => {
+  const child = read("StatefulSet", ownedBy("elasticsearch.k8s.elastic.co/v1", "Elasticsearch"));
+  expect(adviseOnHold(child, 0, new Map())).toMatchObject([
+    { fix: expect.stringMatching(/^Leave it running.*deletes its volumes/) },
+  ]);
+});
+
+test("an HPA from 0 to 1 is claimed at the level that it will read back as", () => {
+  const hpa = read("HorizontalPodAutoscaler.autoscaling", {}, { minReplicas: 0, maxReplicas: 1 });
+  const kept = { target: read("Deployment", {}), holders: ["n/shed"], towards: 0, isRecorded: true };
+  expect(impliedClaims(hpa, undefined, [kept], [])).toMatchObject([{ level: 1 }]);
 });
 
 /** Who claims the keeper, given a Deployment that says `claimedBy` holds it, and Redis's record of that. */

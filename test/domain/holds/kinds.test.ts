@@ -62,6 +62,13 @@ test.for([
   expect([before, after].map((status) => read(kind, { spec, status }).ready)).toEqual([false, true]);
 });
 
+test.for([
+  [{ name: "web" }, "Deployment/n/web"],
+  [{ apiVersion: "argoproj.io/v1alpha1", kind: "Rollout", name: "web" }, "Rollout.argoproj.io/n/web"],
+])("the workload of a ScaledObject for %j is %s", ([scaleTargetRef, ref]) => {
+  expect(read("ScaledObject", { spec: { scaleTargetRef } }).workload).toBe(ref);
+});
+
 test("an absent count means what its operator takes it for", () => {
   expect(["Pooler", "Dragonfly"].map((kind) => read(kind, { spec: {} }).level)).toEqual([1, 0]);
 });

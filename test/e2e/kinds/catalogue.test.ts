@@ -190,6 +190,22 @@ describe.concurrent("on one object", () => {
     await expect.poll(specNow).toEqual({ minRunners: 1, maxRunners: 9 });
   });
 
+  test("a field that a client-side apply drops during the hold is absent afterwards", async ({ expect }) => {
+    const lab = outage(stack, "dropped");
+    const apply = (fields) =>
+      kube.kubectl(["apply", "-f", "-"], {
+        input: JSON.stringify(resource("Rollout", "dropped", { ...fields, paused: false })),
+      });
+    await apply({ replicas: 5 });
+    await lab.automate({ actions: [pause("Rollout/dropped")] });
+    await lab.begin();
+    await settled(kube, "dropped", { matching: true });
+    await apply({});
+    await lab.end();
+    await expect.poll(() => kube.annotations("Rollout/dropped")).toEqual({});
+    expect((await kube.get("Rollout/dropped")).spec).toEqual({ paused: false });
+  });
+
   test("annotations that a replace drops are put back from Redis", async ({ expect }) => {
     const lab = outage(stack, "replaced");
     await kube.create(resource("Schedule", "replaced", { ttl: "1h" }));
@@ -281,6 +297,16 @@ test.concurrent.for([
     ],
     "TargetWouldLoseData",
     "it runs StatefulSet/",
+  ],
+  [
+    "a ScaledObject that would take cluster DNS to 0",
+    "dns",
+    [
+      resource("ScaledObject", "dns", { scaleTargetRef: { name: "dns" } }),
+      deployment("dns", 2, { labels: { "k8s-app": "kube-dns" } }),
+    ],
+    "TargetProtected",
+    "it runs Deployment/",
   ],
 ])("%s is declined", async ([_, name, objects, reason, cause], { expect }) => {
   const lab = outage(stack, name);

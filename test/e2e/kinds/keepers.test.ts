@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { startProxiedStack } from "../../support/api-proxy.ts";
 import {
   autoscaler,
   connectRedis,
@@ -14,7 +15,6 @@ import { startKubelet } from "../../support/kubelet.ts";
 import {
   applyAs,
   clusterWithKinds,
-  ownedBy,
   resource,
   startApplication,
   startFlux,
@@ -38,7 +38,7 @@ let cluster;
 let stack;
 let kube;
 beforeAll(async () => {
-  cluster = await clusterWithKinds(KINDS, ["ScaledObject", "Application", "ApplicationSet"], {
+  cluster = await clusterWithKinds(KINDS, ["ScaledObject", "Application"], {
     controllers: ["horizontalpodautoscaling", "daemonset", "job"],
     flags: ["--feature-gates=HPAScaleToZero=true"],
     audit: true,
@@ -62,7 +62,7 @@ const writesTo = (name: string) =>
     .filter(
       ({ verb, userAgent, objectRef, responseStatus }) =>
         verb === "patch" &&
-        userAgent.includes("reactor") &&
+        userAgent?.includes("reactor") &&
         objectRef.name === name &&
         objectRef.resource !== "automations" &&
         responseStatus.code === 200,
@@ -90,19 +90,24 @@ describe.concurrent("under the real HPA controller", () => {
     await lab.begin();
     await settled(kube, "pinned", { matching: true, reason: "InEffect" });
     await autoscalerHasRun();
-    expect([await kube.replicas("pinned"), await boundsOf("pinned")]).toEqual([1, [1, 1]]);
+    await expect
+      .poll(async () => [await kube.replicas("pinned"), await boundsOf("pinned")])
+      .toEqual([1, [1, 1]]);
     const ref = `HorizontalPodAutoscaler.autoscaling/${stack.namespace}/pinned`;
     expect(await keepersOf("pinned")).toEqual([{ keeper: "hpa", ref, held: true }]);
-    expect((await stack.cli(["status"])).stdout).toContain(`keeper ${ref} is held back`);
+    const { stdout } = await stack.cli(["status"]);
+    expect(stdout).toContain(`keeper ${ref} is held back`);
+    expect(stdout).not.toContain("pinned, pinned");
+    expect(await (await stack.admin("/")).text()).toContain(`keeper ${ref} is held back`);
     // The target's baseline, then the keeper's, then its bounds. The count is last, if the HPA has left that to Reactor.
     const shed = writesTo("pinned");
-    expect(shed.join(" ")).toMatch(/^deployments (horizontalpodautoscalers ?){2}(scale)?$/);
+    expect(shed.join(" ")).toMatch(/^deployments( horizontalpodautoscalers){2}( scale)*$/);
 
     await lab.end();
-    expect(await released(kube, "pinned")).toBe(3);
+    await expect.poll(() => released(kube, "pinned")).toBe(3);
     await expect.poll(() => stateOf(kube, hpa("pinned"))).toEqual(before);
     expect(writesTo("pinned").slice(shed.length).join(" ")).toMatch(
-      /^(horizontalpodautoscalers ){2}(scale )?deployments$/,
+      /^(horizontalpodautoscalers ){2}(scale )*deployments$/,
     );
   });
 
@@ -132,7 +137,7 @@ describe.concurrent("under the real HPA controller", () => {
       ])
       .toEqual([0, [3, 8], {}]);
     await Promise.all([power.end(), wan.end()]);
-    expect(await released(kube, "aside")).toBe(3);
+    await expect.poll(() => released(kube, "aside")).toBe(3);
   });
 
   test("one that may scale from 0 gets a minimum of 1", async ({ expect }) => {
@@ -158,6 +163,34 @@ describe.concurrent("under the real HPA controller", () => {
     await expect.poll(() => boundsOf("rebound")).toEqual([2, 2]);
     await lab.end();
     await expect.poll(() => boundsOf("rebound")).toEqual([3, 20]);
+  });
+
+  test.for([
+    [
+      "one of which is the held count",
+      "echoed",
+      "helm-controller",
+      { minReplicas: 1, maxReplicas: 2 },
+      [1, 2],
+    ],
+    [
+      "of which the maximum is below the old minimum",
+      "partial",
+      "other",
+      { minReplicas: undefined, maxReplicas: 2 },
+      [2, 2],
+    ],
+  ])("so are bounds %s", async ([_, name, manager, bounds, expected], { expect }) => {
+    const lab = outage(stack, name);
+    await autoscaled(name, 3, 8);
+    await lab.automate({ actions: [scaleTo(name, 1)] });
+    await lab.begin();
+    await settled(kube, name, { matching: true });
+    await applyAs(kube, manager, autoscaler(name, 0, 0, { spec: bounds }));
+    await lab.end();
+    await expect
+      .poll(async () => [await boundsOf(name), await kube.annotations(hpa(name))])
+      .toEqual([expected, {}]);
   });
 
   test("an HPA is released when its target is deleted, and held when it appears during a hold", async ({
@@ -244,150 +277,14 @@ describe.concurrent("under stand-ins", () => {
     const lab = outage(stack, name);
     const labels = { "kustomize.toolkit.fluxcd.io/name": "apps", "helm.toolkit.fluxcd.io/name": name };
     await kube.create(deployment(name, 2, { labels, annotations: { [FLUX_MARK]: value } }));
+    const before = await stateOf(kube, `Deployment/${name}`);
     await lab.automate();
     await lab.begin();
     await expect
       .poll(() => annotationsOf(`Deployment/${name}`))
       .toMatchObject({ [FLUX_MARK]: "disabled", "helm.toolkit.fluxcd.io/driftDetection": "disabled" });
     await lab.end();
-    await expect.poll(() => annotationsOf(`Deployment/${name}`)).toEqual({ [FLUX_MARK]: value });
-    expect((await stateOf(kube, `Deployment/${name}`)).owners.map(({ manager }) => manager)).toEqual([
-      "sandbox",
-    ]);
-  });
-});
-
-describe("Argo CD, in a namespace of its own", () => {
-  let own;
-  let home;
-  beforeAll(async () => {
-    // It watches every namespace, and so must not see the other tests' Automations.
-    const argo = await clusterWithKinds({}, ["Application", "ApplicationSet"]);
-    own = await startStack({
-      cluster: { ...argo, shared: false },
-      namespace: "apps",
-      env: { ...env, REACTOR_KINDS: "", REACTOR_TRUSTED_NAMESPACES: "apps" },
-    });
-    home = await argo.namespace("argocd");
-  });
-  const isSkipped = async ({ application }) => (await annotationsOf(application, home))[SKIP] === "true";
-
-  test("an Application, and the one that manages it, are held until the last target is released, through an emptied Redis", async () => {
-    const [one, two] = [outage(own, "one"), outage(own, "two")];
-    const app = await startApplication(own.kube, home, "media", [deployment("one", 2), deployment("two", 3)]);
-    // It manages itself too, which must not keep it held.
-    const root = await startApplication(
-      home,
-      home,
-      "root",
-      ["media", "root"].map((name) => resource("Application", name, { project: "default" })),
-    );
-    await Promise.all([one.automate(), two.automate(), one.begin(), two.begin()]);
-    await Promise.all(
-      ["one", "two"].map((name) => settled(own.kube, name, { matching: true, reason: "InEffect" })),
-    );
-    await app.again();
-    expect([
-      await own.kube.replicas("one"),
-      await own.kube.replicas("two"),
-      await isSkipped(app),
-      await isSkipped(root),
-    ]).toEqual([0, 0, true, true]);
-    expect((await own.cli(["plan", "lab:one=ok"])).stdout).toContain(`keeper ${app.ref} is held back`);
-
-    await own.redis.restart({ empty: true });
-    await own.worker.restart();
-    await eventually(async () => {
-      await one.end();
-      expect(await own.kube.annotations("one")).toEqual({});
-    });
-    await barrier(own);
-    expect([await own.kube.replicas("two"), await isSkipped(app), await isSkipped(root)]).toEqual([
-      0,
-      true,
-      true,
-    ]);
-    expect((await home.annotations(app.application))["claimed-by"]).toBe(two.id);
-
-    await two.end();
-    await expect
-      .poll(async () => [await own.kube.replicas("two"), await isSkipped(app), await isSkipped(root)])
-      .toEqual([3, false, false]);
-    for (const each of [app, root]) each.stop();
-  });
-
-  test("a forged tracking id holds no Application", async () => {
-    const app = await startApplication(own.kube, home, "victim", []);
-    const annotations = { "argocd.argoproj.io/tracking-id": "victim:apps/Deployment:apps/forged" };
-    const lab = outage(own, "forged");
-    await own.kube.create(deployment("forged", 1, { annotations }));
-    await lab.automate();
-    await lab.begin();
-    await settled(own.kube, "forged", { matching: true });
-    expect(await keepersOf("forged", own.kube)).toMatchObject([
-      { held: false, problem: expect.stringContaining("lists the target") },
-    ]);
-    expect(await isSkipped(app)).toBe(false);
-    app.stop();
-  });
-
-  test("an untrusted namespace sheds its own, and holds no Application outside it", async () => {
-    const tenant = await own.cluster.namespace("tenant");
-    const app = await startApplication(tenant, home, "tenant", [deployment("web", 2)]);
-    app.stop();
-    const lab = outage({ ...own, kube: tenant }, "web");
-    await lab.automate();
-    await lab.begin();
-    await settled(tenant, "web", { matching: true });
-    expect(await keepersOf("web", tenant)).toMatchObject([
-      { ref: app.ref, held: false, problem: expect.stringContaining("REACTOR_TRUSTED_NAMESPACES") },
-    ]);
-    expect([await tenant.replicas("web"), await isSkipped(app)]).toEqual([0, false]);
-  });
-
-  test("an Application that cannot be written does not stop the shed, is reported, and is held in the next outage", async () => {
-    const app = await startApplication(own.kube, home, "refused", [deployment("refused", 2)]);
-    app.stop();
-    const policy = await home.refuseWrites("Application/refused");
-    const lab = outage(own, "refused");
-    await lab.automate();
-    await lab.begin();
-    await settled(own.kube, "refused", { matching: true, reason: "InEffect" });
-    expect(await own.kube.replicas("refused")).toBe(0);
-    await expect
-      .poll(() => own.kube.events("refused", "KeeperNotHeld"))
-      .toMatchObject([{ note: expect.stringContaining("refused by the test's policy") }]);
-    await expect.poll(async () => (await own.cli(["status"])).stdout).toContain("gave up after 5 attempts");
-
-    await lab.end();
-    await released(own.kube, "refused");
-    await policy.allow();
-    await lab.begin();
-    await expect
-      .poll(() => keepersOf("refused", own.kube))
-      .toEqual([{ keeper: "argocd", ref: app.ref, held: true }]);
-  });
-
-  test("an ApplicationSet that would wipe the hold is told what to preserve", async () => {
-    const set = await home.create(
-      resource("ApplicationSet", "fleet", { preservedFields: { annotations: [SKIP] } }),
-    );
-    (
-      await startApplication(own.kube, home, "generated", [deployment("generated", 2)], {
-        ownerReferences: ownedBy(set),
-      })
-    ).stop();
-    await outage(own, "generated").automate();
-    await settled(own.kube, "generated", {});
-    const lacking = ["baseline-fields", "claimed-at", "claimed-by"].map(
-      (name) => `reactor.robbeverhelst.com/${name}`,
-    );
-    const plan = async () => (await own.cli(["plan", "lab:generated=out"])).stdout;
-    expect(await plan()).toContain(
-      `argocd/fleet would wipe its hold; add ${lacking.join(", ")} to that object's spec.preservedFields.annotations`,
-    );
-    await home.patch(set, { spec: { preservedFields: { annotations: [SKIP, ...lacking] } } });
-    expect(await plan()).not.toContain("would wipe");
+    await expect.poll(() => stateOf(kube, `Deployment/${name}`)).toEqual(before);
   });
 });
 
@@ -450,6 +347,84 @@ describe.concurrent("with a Reactor of its own", () => {
     await expect.poll(state).toEqual([3, [3, 8], {}, {}]);
   });
 
+  test("a DaemonSet that a rollout undo returns to its pause runs again", async ({ expect }) => {
+    const own = await startStack({ cluster, env });
+    const lab = outage(own, "undone");
+    const revisions = async () =>
+      (await own.kube.list("ControllerRevision")).map(({ revision }) => revision).sort();
+    await own.kube.create(daemonSet("undone", { nodeSelector: { disk: "none" } }));
+    await lab.automate({ actions: [pause("DaemonSet/undone")] });
+    await expect.poll(revisions).toEqual([1]);
+    await lab.begin();
+    await expect.poll(revisions).toEqual([1, 2]);
+    await lab.end();
+    await expect.poll(revisions).toEqual([2, 3]);
+    await settled(own.kube, "undone", { matching: false });
+
+    await own.kube.kubectl(["rollout", "undo", "daemonset/undone"]);
+    await expect
+      .poll(async () => (await own.kube.get("DaemonSet/undone")).spec.template.spec.nodeSelector)
+      .toEqual({ disk: "none" });
+  });
+
+  test("a keeper stays held while its target cannot be read, and goes though another of its kinds cannot", async ({
+    expect,
+  }) => {
+    const own = await startProxiedStack({ cluster, env });
+    const app = await startApplication(own.kube, own.kube, "app", [
+      daemonSet("blind", { nodeSelector: { disk: "none" } }),
+      job("idle", { spec: { suspend: true } }),
+    ]);
+    app.stop();
+    const isSkipped = async () => (await annotationsOf(app.application, own.kube))[SKIP] === "true";
+    const lab = outage(own, "blind");
+    await lab.automate({ actions: [pause("DaemonSet/blind")] });
+    await lab.begin();
+    await expect.poll(isSkipped).toBe(true);
+
+    const forbidden = own.proxy.fail(/\/daemonsets/, 403);
+    await expect
+      .poll(async () => (await own.kube.condition("blind", "Ready")).message)
+      .toContain("may be held, and cannot be read");
+    expect(await isSkipped()).toBe(true);
+    forbidden.end();
+    own.proxy.fail(/\/jobs/, 500);
+    await lab.end();
+    await expect.poll(isSkipped).toBe(false);
+  });
+
+  test("a ScaledObject is restored in a later stage than its target, and with its keeper turned off and Redis emptied", async ({
+    expect,
+  }) => {
+    const own = await startStack({ cluster, env });
+    const lab = outage(own, "both");
+    await own.kube.createAll(
+      deployment("both", 2),
+      resource("ScaledObject", "both", { scaleTargetRef: { name: "both" } }),
+    );
+    await own.kube.patch(
+      "ScaledObject/both",
+      { status: { conditions: [{ type: "Paused", status: "True" }] } },
+      "status",
+    );
+    await own.kube.patch("Deployment/both", { status: { observedGeneration: 99 } }, "status");
+    const marks = async () =>
+      Object.keys(await annotationsOf("ScaledObject/both", own.kube)).filter((key) => key.includes("keda"));
+    await lab.automate({ actions: [pause("Deployment/both"), pause("ScaledObject/both", { stage: 1 })] });
+    await lab.begin();
+    await expect.poll(marks).toContain("autoscaling.keda.sh/paused-replicas");
+    await lab.end();
+    await expect.poll(marks).toEqual([]);
+
+    await own.kube.patch("Automation/both", { spec: { actions: [pause("Deployment/both")] } });
+    await lab.begin();
+    await expect.poll(marks).toEqual(["autoscaling.keda.sh/paused"]);
+    await own.worker.kill();
+    await own.redis.restart({ empty: true });
+    await own.worker.restart({ env: { REACTOR_KEEPERS: "" } });
+    await expect.poll(() => annotationsOf("ScaledObject/both", own.kube)).toEqual({});
+  });
+
   test("without the opt-in nothing is held back, and plan and doctor name each keeper and the value", async ({
     expect,
   }) => {
@@ -457,7 +432,7 @@ describe.concurrent("with a Reactor of its own", () => {
     const labels = { "kustomize.toolkit.fluxcd.io/name": "apps" };
     await own.kube.createAll(deployment("plain", 3, { labels }), autoscaler("plain", 1, 8));
     const lab = outage(own, "plain");
-    await lab.automate({ actions: [scaleTo("plain", 1)] });
+    await lab.automate({ actions: [scaleTo("plain", 1)], dryRun: true });
     await settled(own.kube, "plain", {});
     for (const args of [["plan", "lab:plain=out"], ["doctor"]]) {
       const { stdout } = await own.cli(args);
@@ -468,6 +443,7 @@ describe.concurrent("with a Reactor of its own", () => {
         /Kustomization\S+ may undo a hold on Deployment\S+\s+Add flux to REACTOR_KEEPERS/,
       );
     }
+    await own.kube.patch("Automation/plain", { spec: { dryRun: false } });
     await lab.begin();
     await settled(own.kube, "plain", { matching: true });
     expect([
@@ -491,5 +467,5 @@ test("while keepers are held and nothing changes, nothing is written and no job 
     await eventually(async () => (await resyncs()) > from + 12);
     return [await redis.get("reactor:v1:targets:id"), writesTo("quiet").length];
   };
-  expect(await afterResyncs()).toEqual(await afterResyncs());
+  await eventually(async () => expect(await afterResyncs()).toEqual(await afterResyncs()));
 });

@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { standInCrd } from "../../../infra/sandbox/stand-in-crd.ts";
+import { startApiProxy } from "../../support/api-proxy.ts";
 import { render } from "../../support/helm.ts";
 import {
   autoscaler,
@@ -136,7 +137,7 @@ test("it lists all that runs, with its requests, why it cannot be held, and its 
   });
   const verbs = cluster
     .auditLog()
-    .flatMap(({ verb, userAgent }) => (userAgent.includes("reactor") ? verb : []));
+    .flatMap(({ verb, userAgent }) => (userAgent?.includes("reactor") ? verb : []));
   expect(new Set(verbs)).toEqual(new Set(["list"]));
 });
 
@@ -154,6 +155,14 @@ test.for([
   [["-n", "nowhere", "--automation"], 1, "Nothing here can be paused"],
 ])("%j is answered with the cause", async ([args, code, cause]) => {
   expect(await survey(...args)).toMatchObject({ code, stderr: expect.stringContaining(cause) });
+});
+
+test("a kind that cannot be listed is named, and spoils no other", async () => {
+  const proxy = await startApiProxy(cluster.access, {});
+  proxy.fail(/\/scheduledbackups/, 500);
+  const { code, stdout } = await runReactor(["survey"], { env: { KUBECONFIG: proxy.kubeconfig } });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/Deployment\/media\/web.*scheduledbackups.postgresql.cnpg.io cannot be listed/s);
 });
 
 test("an account that may list nothing is told so", async () => {

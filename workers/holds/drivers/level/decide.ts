@@ -36,6 +36,8 @@ export interface LevelSeen extends Seen<LevelOutcome>, Written {
   hasUnrecorded: boolean;
   /** For a keeper: the holds on its targets. */
   kept: KeptHold[];
+  /** Redis has a hold on one of them that the cache does not have at all. */
+  lacksKept?: boolean;
 }
 
 export type LevelDecision = Decision &

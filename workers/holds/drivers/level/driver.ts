@@ -95,8 +95,8 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
         : undefined;
 
     const { claimants, unreadable } = await claimantsOf({ holders, unrecorded });
-    const kept = target?.keeps ? await keepers.keptBy(target, live) : [];
-    const claiming = [...claimingAmong(claimants), ...kept.flatMap((each) => each.holders)];
+    const keeping = target?.keeps ? await keepers.keptBy(target, live) : { kept: [] };
+    const claiming = [...claimingAmong(claimants), ...keeping.kept.flatMap((each) => each.holders)];
     const isClaimed = unreadable.length > 0 || claiming.some((id) => holders.includes(id));
     const isLeftover = hold?.evidence === "annotations" && !isClaimed;
     const written = { record, hold: isLeftover ? undefined : hold };
@@ -107,7 +107,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
       holders,
       claimants,
       unreadable,
-      kept,
+      ...keeping,
       hasUnrecorded: ids.length > 0,
     };
   }
@@ -128,6 +128,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
   /** A write from a stale copy only conflicts. The danger is deciding, from one, that there is nothing to write. */
   needsLiveRead(seen: LevelSeen): boolean {
     const { ref, target, stored, hold, hasUnrecorded } = seen;
+    if (seen.lacksKept) return true;
     if (isBystander(seen)) return false;
     if (!target || hasUnrecorded || isBehind(target, stored.outcome?.seen)) return true;
     if (needsScaleRead(target.kind)) return true;

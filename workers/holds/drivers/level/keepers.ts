@@ -1,5 +1,6 @@
 import type { AutomationId } from "../../../../domain/automation/automation.ts";
 import type { KeeperStatus } from "../../../../domain/automation/status.ts";
+import type { HoldRecord } from "../../../../domain/holds/hold.ts";
 import { markedApplicationOf } from "../../../../domain/holds/keepers/advice.ts";
 import {
   type KeptHold,
@@ -10,18 +11,19 @@ import {
 import { keeperOfKind } from "../../../../domain/holds/keepers/keepers.ts";
 import { fluxKeepersOf } from "../../../../domain/holds/keepers/marks.ts";
 import { keeps } from "../../../../domain/holds/keepers/relations.ts";
-import { isEnabledRef } from "../../../../domain/holds/kinds/ref.ts";
+import { isEnabledRef, type TargetRef } from "../../../../domain/holds/kinds/ref.ts";
 import { holdsBack, keeperKinds } from "../../../../domain/holds/kinds/registry.ts";
-import { carriesHold, type Target } from "../../../../domain/holds/kinds/target.ts";
+import { carriesHold, claimedBy, type Target } from "../../../../domain/holds/kinds/target.ts";
 import type { LevelOutcome } from "../../../../domain/holds/outcome.ts";
 import { adviseOnGenerator } from "../../../../infra/kubernetes/keeper-advice.ts";
-import { whyUnlisted } from "../../../../infra/kubernetes/target-reads.ts";
+import { messageOf } from "../../../../infra/log.ts";
 import type { Outcomes } from "../../../../infra/redis/outcomes.ts";
 import type { Uses } from "../../../../infra/services.ts";
 import { sharing, within } from "../../../../infra/timing.ts";
 import type { Attempt } from "../../driver.ts";
 
-export interface KeepersDeps extends Uses<"kube" | "targets" | "clock" | "trustedNamespaces"> {
+export interface KeepersDeps
+  extends Uses<"kube" | "automations" | "targets" | "clock" | "trustedNamespaces"> {
   outcomes: Outcomes<LevelOutcome>;
 }
 
@@ -31,6 +33,8 @@ const PATIENCE_MS = 3_000;
 /** Finds the keepers of a target, and the targets of a keeper, as far as this install holds keepers back. */
 export class Keepers {
   readonly #deps: KeepersDeps;
+  /** By keeper: until when its pass that is under way is waited for. */
+  readonly #deadlines = new Map<TargetRef, number>();
   readonly #share = sharing<string | undefined>();
 
   constructor(deps: KeepersDeps) {
@@ -52,24 +56,52 @@ export class Keepers {
     return keeperKinds().includes(keeper.kind) && keeps(keeper, target, (ref) => this.#deps.targets.get(ref));
   }
 
-  /** The holds on a keeper's targets. Redis has each before any cache does. */
-  async keptBy(keeper: Target, live: boolean): Promise<KeptHold[]> {
+  /** The holds on a keeper's targets. Redis has each before any cache does, and `lacksKept` says that this one is behind. */
+  async keptBy(keeper: Target, live: boolean): Promise<{ kept: KeptHold[]; lacksKept: boolean }> {
     const { targets, outcomes, clock } = this.#deps;
     const refs = keeperKinds().includes(keeper.kind) ? (keeper.keeps ?? []).filter(isEnabledRef) : [];
     const records = await outcomes.records(refs);
     const holds = refs.map(async (ref) => {
-      const [cached, record] = [targets.get(ref), records.get(ref)];
-      const read =
-        live || (!cached && record?.claim) ? await targets.readLive(ref).catch(whyUnlisted) : undefined;
-      const target = typeof read === "object" ? read.target : cached;
+      const record = records.get(ref);
+      const target = live ? await this.#readLive(ref, keeper, record) : targets.get(ref);
       return target && this.#keeps(keeper, target) ? keptHoldOf(target, record, clock.present()) : undefined;
     });
-    return (await Promise.all(holds)).filter((hold) => hold !== undefined);
+    return {
+      kept: (await Promise.all(holds)).filter((hold) => hold !== undefined),
+      lacksKept: !live && refs.some((ref) => records.get(ref)?.claim && !targets.get(ref)),
+    };
+  }
+
+  /** A target that cannot be read keeps its keeper as it is if it may be held, and is no obstacle otherwise. */
+  async #readLive(
+    ref: TargetRef,
+    keeper: Target,
+    record: HoldRecord | undefined,
+  ): Promise<Target | undefined> {
+    const { targets, automations } = this.#deps;
+    try {
+      return (await targets.readLive(ref)).target;
+    } catch (cause) {
+      const cached = targets.get(ref);
+      // If Redis has lost the record, the status of the keeper's holders stands in for it.
+      const isWanted = automations
+        .interestedIn(ref)
+        .some((id) => claimedBy(keeper).includes(id) && automations.get(id)?.status.matching);
+      if (!record?.claim && !(cached && carriesHold(cached)) && !isWanted) return cached;
+      throw new Error(`its target ${ref} may be held, and cannot be read: ${messageOf(cause)}`, { cause });
+    }
   }
 
   /** Runs the passes of a target's keepers now. One that fails or hangs does not stop the target. */
   async sync(target: Target, passOver: Attempt["passOver"]): Promise<void> {
-    await within(PATIENCE_MS, Promise.all(this.of(target).map(({ ref }) => passOver(ref))));
+    const passes = this.of(target).map(({ ref }) => {
+      // All the targets of one keeper share the wait for it.
+      const deadline = this.#deadlines.get(ref) ?? performance.now() + PATIENCE_MS;
+      this.#deadlines.set(ref, deadline);
+      const pass = passOver(ref).finally(() => this.#deadlines.delete(ref));
+      return within(Math.max(0, deadline - performance.now()), pass);
+    });
+    await Promise.all(passes);
   }
 
   /** Whether the caches differ from what a pass saw of this target's keepers, or of this keeper's targets. */

@@ -109,14 +109,24 @@ export function levelWatch(deps: LevelWatchDeps): DriverWatch<LevelOutcome> {
         return !terminating.some(({ metadata }) => matchesLabels(podSelector, metadata.labels ?? {}));
       }
 
+      /** A workload of a further kind need not be watched. One that Reactor may not read is not waited for. */
+      async function workloadsOf(target: Target): Promise<Target[]> {
+        const { workload } = target;
+        if (!workload || !isEnabledRef(workload) || targets.covers(workload))
+          return targets.workloadsOf(target);
+        return [(await targets.readLive(workload)).target ?? []].flat();
+      }
+
       return all.map(async ({ entry: { ref, effective }, seen }) => {
         if (dryRun || (towards === "shed" && effective === undefined)) return true;
         const cached = targets.covers(ref) && !needsScaleRead(kindOf(ref)) ? targets.get(ref) : undefined;
         const target = cached && !isBehind(cached, seen) ? cached : (await targets.readLive(ref)).target;
         if (!target) return true;
         const { level, kind } = target;
-        const workloads = targets.workloadsOf(target);
+        const workloads = await workloadsOf(target);
         if (towards === "restored") {
+          // A keeper stays held until its target's stage, which may come after its own.
+          if (target.keeps && carriesHold(target)) return true;
           // An autoscaler may well leave the workload that it names at 0.
           const least = kind.count || !target.workload ? level : 0;
           return (
