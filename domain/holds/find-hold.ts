@@ -1,4 +1,5 @@
 import type { Present } from "../clock.ts";
+import { FIELD_MANAGER } from "../resources/names.ts";
 import { isEqual } from "../status/merge-patch.ts";
 import { formatTime, parseTime } from "../time.ts";
 import { CLAIMED_AT } from "./annotations.ts";
@@ -120,7 +121,7 @@ function weighAnnotations(
     return remembered;
   const isUndo = target.foreignAnnotations[CLAIMED_AT] === UNDO && !target.annotatedWithLevel;
   const isOwn = !target.foreignAnnotations[CLAIMED_AT];
-  const wentBack = isOwn && isOver && (target.generation ?? Infinity) < (record?.restoredGeneration ?? 0);
+  const wentBack = isOwn && isOver && predatesRelease(target, record);
   // Annotations that a release has yet to remove came back with nothing, whatever the level is by now.
   const lingers =
     isOwn && record?.lingering && claimedAt === record.finished && !asked.includes(target.level);
@@ -131,6 +132,17 @@ function weighAnnotations(
   }
   const isLeftover = isOver || (isUndo && !asked.includes(target.level));
   return isLeftover ? undefined : { ...shown, evidence: "annotations" };
+}
+
+/** Whether this version of a target is from before its level was last restored. */
+function predatesRelease(
+  { generation = Infinity, level, levelManagers }: Target,
+  record: HoldRecord | undefined,
+): boolean {
+  const { restoredGeneration = 0, restoredLevel = level } = record ?? {};
+  return (
+    generation < restoredGeneration || (level !== restoredLevel && levelManagers.at(-1) === FIELD_MANAGER)
+  );
 }
 
 /** No annotation says which level was held. A guard or an edit can make it differ from the one in the spec. */

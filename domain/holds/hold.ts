@@ -30,6 +30,8 @@ export interface HoldRecord {
   lingering?: boolean;
   /** The target's generation once that level was restored. A lower one means that etcd has gone back. */
   restoredGeneration?: number;
+  /** That level. An HPA has no generation and an annotation moves none, so there only another level of ours shows it. */
+  restoredLevel?: number;
   /** Who owned the field of a built-in kind, whose annotation has no room for that. Kept until it is handed back. */
   owners?: FieldOwner[];
   /** The hold that is open. Earlier releases read this field too, so it keeps its name. */

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { UNSTEPPED } from "../../../domain/clock.ts";
+import { findHold } from "../../../domain/holds/find-hold.ts";
 import { adviseOnHold, keepersAmong } from "../../../domain/holds/keepers/advice.ts";
 import { impliedClaims, keptHoldOf } from "../../../domain/holds/keepers/implied-claims.ts";
 import { kindNamed } from "../../../domain/holds/kinds/registry.ts";
@@ -95,6 +96,30 @@ test("an HPA from 0 to 1 is claimed at the level that it will read back as", () 
   const hpa = read("HorizontalPodAutoscaler.autoscaling", {}, { minReplicas: 0, maxReplicas: 1 });
   const kept = { target: read("Deployment", {}), holders: ["n/shed"], towards: 0, isRecorded: true };
   expect(impliedClaims(hpa, undefined, [kept], [])).toMatchObject([{ level: 1 }]);
+});
+
+test("an HPA that a restore of etcd has pinned again in mid-release is still held, and one that its owner has pinned is not", () => {
+  const fields = { "/spec/minReplicas": 1, "/spec/maxReplicas": 5 };
+  const baseline = JSON.stringify({
+    group: "autoscaling",
+    kind: "HorizontalPodAutoscaler",
+    name: "web",
+    fields,
+  });
+  const annotations = { [`${PREFIX}baseline-fields`]: baseline, [`${PREFIX}claimed-at`]: CLAIMED_AT };
+  const record = { uid: "1", finished: CLAIMED_AT, lingering: true, restoredLevel: autoscaler().level };
+  const pinnedBy = (manager: string) => {
+    const managedFields = [
+      { manager, operation: "Update", fieldsV1: { "f:spec": { "f:minReplicas": {}, "f:maxReplicas": {} } } },
+    ];
+    const hpa = read(
+      "HorizontalPodAutoscaler.autoscaling",
+      { annotations, managedFields },
+      { minReplicas: 2, maxReplicas: 2 },
+    );
+    return findHold(hpa, record, PRESENT)?.baseline;
+  };
+  expect([pinnedBy("reactor"), pinnedBy("kubectl-edit")]).toEqual([baseline, undefined]);
 });
 
 /** Who claims the keeper, given a Deployment that says `claimedBy` holds it, and Redis's record of that. */

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { Outcomes } from "../../../infra/redis/outcomes.ts";
-import { LEVEL_FORMAT } from "../../../workers/holds/drivers/level/driver.ts";
+import { LEVEL_FORMAT } from "../../../workers/holds/drivers/level/format.ts";
 import { RESIZE_FORMAT } from "../../../workers/holds/drivers/resize/driver.ts";
 import { connectRedis, ROOT, startRedis } from "../../support/index.ts";
 

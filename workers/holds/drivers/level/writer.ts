@@ -184,10 +184,10 @@ export class Writer {
       await syncKeepers?.(this.target);
       await this.#move(restoreFields, to);
       // From here the annotations are leftovers, even if a crash or a rollback keeps them.
-      await this.#store({ ...finished, lingering: true, restoredGeneration: this.target.generation });
+      await this.#store({ ...finished, lingering: true, ...this.#restored() });
       this.#hold = undefined;
     }
-    const restoredGeneration = this.#hold ? this.target.generation : this.#record?.restoredGeneration;
+    const restored = this.#hold && this.#restored();
     const marks = marksOf(this.target, hold);
     // With no level to write, only this conditional write proves that the level was as we saw it.
     if (marks || carriesHold(this.target) || this.target.levelManagers.includes(FIELD_MANAGER)) {
@@ -197,8 +197,12 @@ export class Writer {
     }
     this.#hold = undefined;
     if (finished.finished)
-      await this.#finish({ ...finished, lingering: undefined, owners: undefined, restoredGeneration });
+      await this.#finish({ ...finished, lingering: undefined, owners: undefined, ...restored });
     else this.#record = undefined;
+  }
+
+  #restored(): RecordChange {
+    return { restoredGeneration: this.target.generation, restoredLevel: this.target.level };
   }
 
   async #move<To>(
