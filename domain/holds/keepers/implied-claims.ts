@@ -5,7 +5,7 @@ import { parseBaseline } from "../baseline.ts";
 import type { Claim } from "../claim.ts";
 import { findHold } from "../find-hold.ts";
 import type { Held, HoldRecord } from "../hold.ts";
-import { carriesHold, claimedBy, type Target } from "../kinds/target.ts";
+import { carriesHold, needsScaleRead, type Target } from "../kinds/target.ts";
 import { keeperOfKind } from "./keepers.ts";
 
 /** A hold on one of a keeper's targets. */
@@ -26,8 +26,9 @@ export function keptHoldOf(
   const record = stored?.uid === target.uid ? stored : undefined;
   const hold = findHold(target, record, present);
   const claim = hold?.evidence === "record" ? record?.claim : undefined;
-  // The record comes first, since whoever may edit the target can write any name in `claimed-by`.
-  const holders = (claim ?? hold ?? record?.claim)?.claimants;
+  // Both must name a holder: anyone who may edit the target can add to `claimed-by`, and the record is slow to drop one.
+  const agreed = claim?.claimants.filter((id) => hold?.claimants.includes(id));
+  const holders = agreed?.length ? agreed : (claim ?? hold ?? record?.claim)?.claimants;
   return (
     holders && { target, holders, towards: claim?.towards ?? claim?.level, isRecorded: claim !== undefined }
   );
@@ -83,10 +84,15 @@ export function impliedClaims(
   }));
 }
 
-/** Equal while the holds on a keeper's targets are the same. */
-export function summarizeKept(targets: readonly Target[]): string | undefined {
-  const holds = targets.map(
-    (target) => `${target.ref}=${target.generation}:${carriesHold(target) ? claimedBy(target) : "unmarked"}`,
-  );
+/**
+ * What a keeper's pass went by. A resync compares it with what the cache shows of those targets,
+ * so a pass that saw one in mid-change is followed by another, even if that target's own pass dies.
+ */
+export function summarizeKept(kept: readonly Omit<KeptHold, "isRecorded">[]): string | undefined {
+  const holds = kept.map(({ target, holders, towards }) => {
+    const isAtRest =
+      carriesHold(target) && (needsScaleRead(target.kind) || (towards ?? target.level) === target.level);
+    return `${target.ref}=${target.generation}:${holders}${isAtRest ? "" : `>${towards}`}`;
+  });
   return holds.join(" ") || undefined;
 }

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { UNSTEPPED } from "../../../domain/clock.ts";
 import { findHold } from "../../../domain/holds/find-hold.ts";
 import { adviseOnHold, keepersAmong } from "../../../domain/holds/keepers/advice.ts";
-import { impliedClaims, keptHoldOf } from "../../../domain/holds/keepers/implied-claims.ts";
+import { impliedClaims, keptHoldOf, summarizeKept } from "../../../domain/holds/keepers/implied-claims.ts";
 import { kindNamed } from "../../../domain/holds/kinds/registry.ts";
 import { readTarget } from "../../../domain/holds/kinds/target.ts";
 
@@ -122,6 +122,18 @@ test("an HPA that a restore of etcd has pinned again in mid-release is still hel
   expect([pinnedBy("reactor"), pinnedBy("kubectl-edit")]).toEqual([baseline, undefined]);
 });
 
+test("a keeper's pass that saw its target in mid-change does not pass for the last", () => {
+  const target = read("Deployment", { annotations: { [`${PREFIX}claimed-by`]: "n/a" } }, { replicas: 1 });
+  const inCache = summarizeKept([{ target, holders: ["n/a"] }]);
+  const seen = [{ towards: 1 }, { towards: 2 }, { towards: "release" }, { holders: ["n/a", "n/b"] }];
+  expect(seen.map((each) => summarizeKept([{ target, holders: ["n/a"], ...each }]) === inCache)).toEqual([
+    true,
+    false,
+    false,
+    false,
+  ]);
+});
+
 /** Who claims the keeper, given a Deployment that says `claimedBy` holds it, and Redis's record of that. */
 function claimants(keeper, claimedBy: string, claim, held?) {
   const annotations = {
@@ -168,6 +180,14 @@ test.for([
     application(),
     "power/shed",
     { claimants: ["power/shed"], towards: "release" },
+    undefined,
+    [],
+  ],
+  [
+    "nor by one that has let go, though the record still has it",
+    application(),
+    "n/shed",
+    { claimants: ["n/shed", "power/shed"], towards: 1 },
     undefined,
     [],
   ],

@@ -121,7 +121,7 @@ export class LevelDriver implements Driver<LevelOutcome, LevelSeen, LevelDecisio
 
   wasChanged({ ref, target, stored, kept }: LevelSeen): boolean {
     const seen = stored.outcome?.seen;
-    if (summarizeKept(kept.map((each) => each.target)) !== stored.outcome?.kept) return true;
+    if (summarizeKept(kept) !== stored.outcome?.kept) return true;
     return target ? wasChangedSince(target, seen) : seen !== undefined && this.#deps.targets.covers(ref);
   }
 

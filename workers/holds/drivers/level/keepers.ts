@@ -106,7 +106,8 @@ export class Keepers {
 
   /** Whether the caches differ from what a pass saw of this target's keepers, or of this keeper's targets. */
   haveChanged(target: Target, { kept, keepers = [], failure }: LevelOutcome): boolean {
-    if (summarizeKept(this.heldTargetsOf(target)) !== kept) return true;
+    const shown = this.heldTargetsOf(target).map((each) => ({ target: each, holders: claimedBy(each) }));
+    if (summarizeKept(shown) !== kept) return true;
     const summary = (list: KeeperStatus[]) => list.map(({ ref, held }) => `${ref}=${held}`).join();
     return !failure && summary(this.#listed(target)) !== summary(keepers);
   }

@@ -35,7 +35,7 @@ export function summarize(
     contestedBy: contesterOf(record?.claim?.drift),
     isBaselineUnreadable: (held && held.baseline === undefined && !target?.kind.isBuiltIn) || undefined,
     keepers: decision?.keepers,
-    kept: summarizeKept(kept.map((each) => each.target)),
+    kept: summarizeKept(kept),
     wakeAt: failed ? undefined : (writes.repairAt ?? decision?.recheckAt),
   };
   const staysDown = decision
