@@ -129,8 +129,12 @@ export class Checker {
     const claims = [...this.#claims.get(seen.name).values()];
     if (before && (restored || seen.mark !== before.mark)) {
       if (holdOf(seen) !== holdOf(before)) this.#revived.set(seen.name, holdOf(seen));
-      for (const claim of claims)
-        if (shows(seen, claim) && (restored || !shows(before, claim))) this.#revive(claim);
+      // A copy from between two writes names a holder whose level is yet to come, and brings that claim back too.
+      const names = ({ holders }: Sighting, { rule }: Claim) => holders.includes(rule);
+      for (const claim of claims) {
+        const isBack = (is: typeof shows) => is(seen, claim) && (restored || !is(before, claim));
+        if (isBack(shows) || isBack(names)) this.#revive(claim);
+      }
     } else {
       this.#checkBaseline(seen);
       if (before) for (const claim of claims) this.#checkClaim(claim, before, seen, now);
