@@ -78,6 +78,11 @@ test.each([
     [],
   ],
   [
+    "a copy from before its level was written, which is held and then released",
+    [turnOff, see(free), ...[risen, held, free].map((version) => see({ ...version, mark: "copy" }))],
+    [],
+  ],
+  [
     "a copy that is left down",
     [turnOff, see(free), see({ ...held, mark: "copy" }), see({ ...free, level: 1, mark: "copy" })],
     [BASELINE],
