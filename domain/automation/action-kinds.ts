@@ -34,7 +34,8 @@ export function kindsOfAction(type: ActionType, target: TargetSpec): Resolved {
 }
 
 /** The lists that the CRD's rules are made from. The chart works the same ones out from its values. */
-export function kindLists(kinds: readonly TargetKind[] = nameableKinds()) {
+export function kindLists() {
+  const kinds = nameableKinds();
   const names = [...new Set(kinds.map(({ entry }) => entry.kind))];
   const called = (name: string) => kinds.filter(({ entry }) => entry.kind === name);
   const whereAll = (test: (entry: KindEntry) => unknown) =>
