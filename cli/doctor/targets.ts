@@ -63,7 +63,10 @@ export async function checkTargets(
   const findings: Finding[] = [];
 
   for (const kind of knownKinds()) {
-    const listed = await listTargets(kube, kind, watchNamespace);
+    // A kind that is off is only searched for leftovers, so its failure must not end the checks.
+    const listed = await listTargets(kube, kind, watchNamespace).catch((error) =>
+      isEnabled(kind) ? Promise.reject(error) : ("forbidden" as const),
+    );
     if (listed === "forbidden") {
       for (const ref of unseen) if (kindOf(ref) === kind) unseen.delete(ref);
       continue;

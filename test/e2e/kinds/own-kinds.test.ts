@@ -235,6 +235,12 @@ test.concurrent.for([
   expect(stdout).toContain(complaint ?? "0 errors");
 });
 
+test("doctor checks the targets though a kind that is off cannot be listed", async () => {
+  const own = await startProxiedStack({ cluster, env });
+  own.proxy.fail(/\/helmreleases/, 500);
+  expect((await own.cli(["doctor"])).stdout).toMatch(/^ok +Targets/m);
+});
+
 test("a kind that is turned off fails only its own action, is reported while held, and lets its Automation be deleted", async () => {
   const own = await startProxiedStack({ cluster, env });
   const lab = outage(own, "off");
