@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { KEEPER_NAMES } from "../holds/keepers/keepers.ts";
 import { int32, stringMap, time } from "../resources/schema.ts";
+import { episodeSchema } from "./episode.ts";
 
 export const edgeActionStatusSchema = z.object({
   type: z.string(),
@@ -230,6 +231,7 @@ export const automationStatus = z.object({
     .array(occurrenceSchema)
     .optional()
     .describe("Transitions whose edge actions are still owed."),
+  history: z.array(episodeSchema).optional().describe("Its last 10 episodes, newest first."),
   releaseAttempts: int32().optional().describe("Failed releases during deletion. The third gives up."),
 });
 

@@ -2824,6 +2824,103 @@ spec:
                       - matching
                       - time
                       - levels
+                history:
+                  description: Its last 10 episodes, newest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      startedAt:
+                        type: string
+                        format: date-time
+                      transition:
+                        description: The value of `status.transition` when it began.
+                        type: integer
+                      cause:
+                        type: string
+                        description: The part of the condition that held, in words.
+                      drill:
+                        description: An override caused it.
+                        type: boolean
+                      shedAt:
+                        description: When the last stage that was reached had been written.
+                        type: string
+                        format: date-time
+                      stageReached:
+                        description: That stage.
+                        type: integer
+                        minimum: -2147483648
+                        maximum: 2147483647
+                        format: int32
+                      stages:
+                        description: "With several stages: when each was written, and how many targets it had taken by then."
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            stage:
+                              type: integer
+                              minimum: -2147483648
+                              maximum: 2147483647
+                              format: int32
+                            at:
+                              type: string
+                              format: date-time
+                            targets:
+                              type: integer
+                              minimum: -2147483648
+                              maximum: 2147483647
+                              format: int32
+                          required:
+                            - stage
+                            - at
+                            - targets
+                      targets:
+                        type: integer
+                        minimum: -2147483648
+                        maximum: 2147483647
+                        format: int32
+                        description: How many targets it held, or failed to.
+                      failed:
+                        description: Targets that could not be shed or restored. At most 10.
+                        type: array
+                        items:
+                          type: string
+                      failedCount:
+                        description: How many failed, if not all of them are listed.
+                        type: integer
+                        minimum: -2147483648
+                        maximum: 2147483647
+                        format: int32
+                      retrying:
+                        description: Those of `failed` that have attempts left. One that then succeeds is taken off both lists.
+                        type: array
+                        items:
+                          type: string
+                      endedAt:
+                        description: Absent while it matches.
+                        type: string
+                        format: date-time
+                      restoredAt:
+                        description: When every level was back, or left to another claim.
+                        type: string
+                        format: date-time
+                      readings:
+                        description: At most 8 numeric keys of the providers that its conditions name, a UPS's first.
+                        type: object
+                        additionalProperties:
+                          type: object
+                          properties:
+                            start:
+                              description: When the episode began.
+                              type: number
+                            end:
+                              description: When its condition ended, before any `clearFor` or `until`.
+                              type: number
+                    required:
+                      - startedAt
+                      - cause
+                      - targets
                 releaseAttempts:
                   description: Failed releases during deletion. The third gives up.
                   type: integer
