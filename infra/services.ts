@@ -14,6 +14,7 @@ import { connectRedis } from "./redis/connection.ts";
 import { Ledger } from "./redis/ledger.ts";
 import { LossWatch } from "./redis/loss-watch.ts";
 import { Notices } from "./redis/notices.ts";
+import { Samples } from "./redis/samples.ts";
 import { Sends } from "./redis/sends.ts";
 import type { RedisSettings } from "./settings/redis.ts";
 import type { WorkerSettings } from "./settings/settings.ts";
@@ -46,6 +47,7 @@ export function connectServices(
     redis,
     ledger: new Ledger(redis),
     notices: new Notices(redis),
+    samples: new Samples(redis),
     sends: new Sends(redis),
     lossWatch: new LossWatch(redis, clock, signal),
     queues,

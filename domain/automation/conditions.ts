@@ -142,6 +142,24 @@ export function describeTerms(terms: readonly Term[], nameOf = (test: Test) => t
   return terms.map(describe).join(" and ");
 }
 
+/** The part of a condition that holds for these values, by label: of an `any` only the options that do. */
+export function describeCause(terms: readonly Term[], values: Record<string, string>): string {
+  const valueAt = ({ label }: Leaf) => (Object.hasOwn(values, label) ? values[label] : undefined);
+  const narrow = (term: Term): Term[] => {
+    if ("any" in term)
+      return (
+        term.any.find((each) => truthOf(each, (leaf) => passes(leaf, valueAt(leaf))))?.flatMap(narrow) ?? [
+          term,
+        ]
+      );
+    const value = valueAt(term);
+    return isTest(term) && value !== undefined && term.in?.includes(value)
+      ? [{ ...term, in: [value] }]
+      : [term];
+  };
+  return describeTerms(terms.flatMap(narrow), ({ provider, key }) => `${provider}:${key}`);
+}
+
 function describeComparison({ in: values, above, below }: Test): string {
   if (values) return values.join(" or ");
   const bounds = [above !== undefined && `above ${above}`, below !== undefined && `below ${below}`];

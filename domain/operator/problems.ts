@@ -4,7 +4,7 @@ import { invalidExemptionMessage } from "../holds/exemption.ts";
 import { describePointer } from "../holds/kinds/fields.ts";
 import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
 import type { Facts } from "../status/facts.ts";
-import { outOfReachMessage } from "../status/target-facts.ts";
+import { describeDisagreement, outOfReachMessage } from "../status/target-facts.ts";
 import { describeCheck } from "./findings.ts";
 import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
 import { describeContester } from "./wording.ts";
@@ -83,9 +83,8 @@ export function automationComplaints(
     complaints.push({ severity, reason: ready.reason, message: ready.message, subject });
   }
   for (const { entry } of facts?.targets ?? []) {
-    const wishes = entry.reversalDisagreement?.map(({ claimant, level }) => `${claimant} wants ${level}`);
-    if (!wishes) continue;
-    const message = `afterwards ${wishes.join(", ")}; the lowest wins, so change one spec`;
+    if (!entry.reversalDisagreement) continue;
+    const message = `afterwards ${describeDisagreement(entry)}; the lowest wins, so change one spec`;
     complaints.push({ severity: "warning", reason: "ReversalDisagreement", message, subject: entry.ref });
   }
   return complaints;

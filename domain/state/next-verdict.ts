@@ -1,6 +1,7 @@
 import { describeTerms, windowsIn } from "../automation/conditions.ts";
 import { describeAwaited } from "../automation/restore-order.ts";
 import { type Calendar, dateOf, instantOf, UNSTEPPED } from "../clock.ts";
+import type { Numbers } from "../history/numbers.ts";
 import { steadyUntil } from "../windows.ts";
 import {
   drillAfter,
@@ -36,6 +37,8 @@ export interface Circumstances extends Waiting, Sighted {
   state: StateView;
   calendar?: Calendar;
   report?: Flip["report"];
+  /** The numeric keys of the providers that the spec names. */
+  numbers?(): Numbers | undefined;
   /** The last moment at which Redis may have lost data. */
   lossAt?: number;
   /** The latest transition that status is known to have published. */
@@ -79,6 +82,7 @@ export function nextVerdict(spec: VerdictSpec, stored: Verdict, circumstances: C
           inForce: edit !== undefined || (spec.inForce && previous.inForce && !unconfirmed),
           change: turned ? change : undefined,
           state: known,
+          numbers: previous.trend?.numbers ?? circumstances.numbers?.(),
           report,
           drill: cause ?? previous.trend?.drill,
           edit,
@@ -157,6 +161,7 @@ function dueStagesAfter(
 const flipsToKeep = (flips: Flip[], published = 0): Flip[] =>
   flips
     .filter(({ transition }, at) => transition > published || at >= flips.length - FLIPS_KEPT)
+    .map((flip) => (flip.transition > published ? flip : { ...flip, numbers: undefined }))
     .slice(-MAX_UNPUBLISHED_FLIPS);
 
 type Match = Pick<Verdict, "matching" | "trend" | "pending" | "wakeAt"> & { change?: Change };
@@ -173,7 +178,13 @@ function decide(
   if (holds === undefined || holds === (previous.matching ?? false)) return { matching: holds };
 
   const { now } = circumstances;
-  const begun = previous.trend ?? { holds, since: now, change: tests.change, drill };
+  const begun = previous.trend ?? {
+    holds,
+    since: now,
+    change: tests.change,
+    drill,
+    numbers: holds ? undefined : circumstances.numbers?.(),
+  };
   const at = begun.since + (holds ? spec.forMs : spec.clearForMs);
   const timed = { matching: !holds, pending: { matching: holds, at } };
   // A missing key holds everything. But a wait that outlived Redis may never be reported on again, so it runs out.

@@ -1,3 +1,5 @@
+import type { Numbers } from "../history/numbers.ts";
+
 /** Whether an Automation's condition counts, for one generation of its spec. Its times are instants. */
 export interface Verdict {
   /** That of the stored spec that it was worked out from. */
@@ -32,6 +34,7 @@ export interface Verdict {
     since: number;
     change?: Change;
     drill?: Flip["drill"];
+    numbers?: Numbers;
     inherited?: boolean;
     /** Once the wait's time is up: the order of the last report that may still cancel it. */
     cancellableThrough?: number;
@@ -105,6 +108,8 @@ export interface Flip {
   /** Absent when no key changed, as after an edit. */
   change?: Change;
   state: Record<string, string>;
+  /** For history, until status has published it. Those of an exit are from when the condition ended. */
+  numbers?: Numbers;
   /** The report behind it, to measure the reaction. */
   report?: { provider: string; acceptedAt: number };
   drill?: "override" | "override ended";

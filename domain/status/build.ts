@@ -3,6 +3,7 @@ import { exitsOnRelease } from "../automation/automation.ts";
 import { conditionsIn, providersIn } from "../automation/conditions.ts";
 import type { AutomationStatus, StatusCondition, TargetStatus } from "../automation/status.ts";
 import { dateOf } from "../clock.ts";
+import { historyOf } from "../history/episodes.ts";
 import { differOnlyInDrift } from "../state/drift.ts";
 import { awaitsPods } from "../state/verdict.ts";
 import { formatTime, parseTime } from "../time.ts";
@@ -19,7 +20,7 @@ const OBSERVED_AT_REFRESH_MS = 300_000;
 /** The status that these facts call for. It equals the present one unless something has really changed. */
 export function buildStatus(facts: Facts): AutomationStatus {
   const { automation, verdict, targets } = facts;
-  const previous = automation.status;
+  const { history: past, ...previous } = automation.status;
   const { pending, drill } = verdict;
   const roundedUp = (instant?: number) => (instant === undefined ? undefined : timeRoundedUp(instant, facts));
   const conditions = conditionsIn(automation.spec);
@@ -70,15 +71,21 @@ export function buildStatus(facts: Facts): AutomationStatus {
 
   const movedBy =
     observedAt === undefined ? 0 : dateOf(observedAt, facts.calendar) - (parseTime(previous.observedAt) ?? 0);
-  // Drift alone is no reason to write, and waits for one.
+  // Neither drift nor history is a reason to write. Each waits for one.
   const quiet = {
     ...status,
     ...(differOnlyInDrift(conditions, previous.observedState, status.observedState) && {
       observedState: previous.observedState,
     }),
   };
-  if (Math.abs(movedBy) < OBSERVED_AT_REFRESH_MS && !mergePatch(previous, quiet)) return quiet;
-  return observedAt === undefined ? status : { ...status, observedAt: timeOf(observedAt, facts) };
+  if (Math.abs(movedBy) < OBSERVED_AT_REFRESH_MS && !mergePatch(previous, quiet))
+    return past ? { ...quiet, history: past } : quiet;
+  const history = historyOf(facts, status.lastExecution?.time);
+  return {
+    ...status,
+    ...(observedAt !== undefined && { observedAt: timeOf(observedAt, facts) }),
+    ...(history.length > 0 && { history }),
+  };
 }
 
 export const conditionOf = (status: AutomationStatus, type: "Ready" | "Applied") =>

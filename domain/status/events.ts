@@ -15,6 +15,7 @@ import { describeChecks, describeExemption } from "./conditions.ts";
 import { type Facts, joinSome } from "./facts.ts";
 import { isEqual } from "./merge-patch.ts";
 import { firesEdgeActions, MAX_OCCURRENCES, unpublishedFlips } from "./outbox.ts";
+import { describeDisagreement } from "./target-facts.ts";
 
 const normal = (reason: string, message: string): EventNote => ({ type: "Normal", reason, message });
 const warning = (reason: string, message: string): EventNote => ({ type: "Warning", reason, message });
@@ -102,10 +103,12 @@ function describeFlip({ matching, change, drill, edit }: Flip): string {
   return `the condition ${matching ? "holds" : "has ended"}: ${cause}${override[drill ?? "none"]}`;
 }
 
+const fromStatus = (level: string) => level.replace(/^1 replicas$/, "1 replica");
+
 function describePreview({ matching }: Flip, { targets = [] }: AutomationStatus): string {
   const changes = targets.flatMap(({ ref, preview }) => {
-    if (matching) return preview?.level ? `${ref} would be held at ${preview.level}` : [];
-    return preview?.onExit ? `${ref} would be released: ${preview.onExit}` : [];
+    if (matching) return preview?.level ? `${ref} would be held at ${fromStatus(preview.level)}` : [];
+    return preview?.onExit ? `${ref} would be released: ${fromStatus(preview.onExit)}` : [];
   });
   return `dry run: ${joinSome(changes) || "no level would change"}; nothing was written or sent`;
 }
@@ -117,13 +120,12 @@ function targetEvents(entry: TargetStatus, before: TargetStatus | undefined): Ev
   const { ref, reversalDisagreement, contestedBy } = entry;
   const events: EventNote[] = [];
   if (reversalDisagreement && !isEqual(reversalDisagreement, before?.reversalDisagreement)) {
-    const wishes = reversalDisagreement.map(({ claimant, level }) => `${claimant} wants ${level}`).join(", ");
     const lowest = describeLevel(
       kindOf(ref),
       Math.min(...reversalDisagreement.map(({ desired }) => desired)),
     );
     const advice = `On release ${lowest} wins, as the most restrictive; one of these specs has to change`;
-    events.push(warning("ReversalDisagreement", `${ref}: ${wishes}. ${advice}`));
+    events.push(warning("ReversalDisagreement", `${ref}: ${describeDisagreement(entry)}. ${advice}`));
   }
   if (contestedBy && !before?.contestedBy)
     events.push(warning("TargetContested", describeFight(ref, contestedBy)));

@@ -13,9 +13,10 @@ export function withoutEmpty<T>(value: T): T {
 }
 
 export function isEqual(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((item, at) => isEqual(item, b[at]));
-  return isRecord(a) && isRecord(b) ? mergePatch(a, b) === undefined : a === b;
+  return isRecord(a) && isRecord(b) && mergePatch(a, b) === undefined;
 }
 
 /** The JSON merge patch that turns one object into another, or undefined if they are equal. */

@@ -3,7 +3,7 @@ import type { AutomationId, ReadableAutomation } from "../automation/automation.
 import type { AutomationStatus, Preview, TargetStatus } from "../automation/status.ts";
 import type { Failure } from "../holds/budget.ts";
 import { type Claim, isBlocked, reversalLevel } from "../holds/claim.ts";
-import { describeLevel, type TargetKind } from "../holds/kinds/kind.ts";
+import { describeLevel, levelInStatus, type TargetKind } from "../holds/kinds/kind.ts";
 import { kindNameIn, kindOf, type TargetRef } from "../holds/kinds/ref.ts";
 import { howToEnable } from "../holds/kinds/registry.ts";
 import type { LevelOutcome, TargetVersion } from "../holds/outcome.ts";
@@ -64,7 +64,7 @@ export function levelFactsOf(
     ref,
     desired,
     effective,
-    level: effective === undefined ? undefined : describeLevel(kind, effective),
+    level: effective === undefined ? undefined : levelInStatus(kind, effective),
     deferredBy: outvoted ? claiming(effective, claims, id) : undefined,
     preview: spec.suspend || spec.dryRun ? previewOf(own, outcome, kind) : undefined,
     reversalDisagreement: disagreementOf(outcome, kind),
@@ -86,14 +86,14 @@ const claiming = (level: number, claims: readonly Claim[], except: AutomationId)
 function previewOf(own: Claim, outcome: LevelOutcome, kind: TargetKind): Preview | undefined {
   const { claims, effective: now, baseline = outcome.seen?.level } = outcome;
   const reversal = reversalLevel(own, baseline);
-  const onExit = reversal === undefined ? "left as found" : describeLevel(kind, reversal);
+  const onExit = reversal === undefined ? "left as found" : levelInStatus(kind, reversal);
   if (own.wants === undefined) return { onExit };
 
   const effective = Math.min(own.wants, now ?? Infinity);
   return {
     desired: own.wants,
     effective,
-    level: describeLevel(kind, effective),
+    level: levelInStatus(kind, effective),
     deferredBy: effective < own.wants ? claiming(effective, claims, own.id) : undefined,
     wouldDefer: now !== undefined && effective < now ? claiming(now, claims, own.id) : undefined,
     onExit,
@@ -106,11 +106,17 @@ export function disagreementOf({ claims, baseline }: LevelOutcome, kind: TargetK
     const desired = reversalLevel(claim, baseline);
     return desired === undefined
       ? []
-      : [{ claimant: claim.id, desired, level: describeLevel(kind, desired) }];
+      : [{ claimant: claim.id, desired, level: levelInStatus(kind, desired) }];
   });
   if (new Set(reversals.map(({ desired }) => desired)).size < 2) return undefined;
   return reversals.sort((a, b) => (a.claimant < b.claimant ? -1 : 1));
 }
+
+/** What each Automation wants of a target whose reversals disagree. */
+export const describeDisagreement = ({ ref, reversalDisagreement = [] }: TargetStatus): string =>
+  reversalDisagreement
+    .map(({ claimant, desired }) => `${claimant} wants ${describeLevel(kindOf(ref), desired)}`)
+    .join(", ");
 
 export const KIND_DISABLED = "kind-disabled";
 

@@ -29,4 +29,7 @@ export const KEYS = {
   published: redisKey("published"),
   sent: redisKey("sent"),
   timeline: redisKey("timeline"),
+  targetTimeline: redisKey("target-timeline"),
+  samples: (provider: string) => redisKey(`samples:${provider}`),
+  sampled: redisKey("sampled"),
 };

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { AutomationId } from "../../domain/automation/automation.ts";
+import { providersIn } from "../../domain/automation/conditions.ts";
 import type { Beat } from "../../domain/clock.ts";
 import type { Merge } from "../../domain/state/draft.ts";
 import type { Reading, Readings } from "../../domain/state/reading.ts";
@@ -9,6 +10,7 @@ import type { Verdict } from "../../domain/state/verdict.ts";
 import { topicsOf, type VerdictSpec } from "../../domain/state/verdict-spec.ts";
 import { KEYS } from "./keys.ts";
 import { LIMIT_LIFE } from "./leases.ts";
+import { sampleCloselyCommands } from "./samples.ts";
 import {
   type Command,
   flatten,
@@ -218,6 +220,12 @@ export class Ledger {
 
 function commandsFor({ provider, overrides, entries, timeline }: LedgerChanges, token: string): Command[] {
   const commands = timelineCommands(timeline);
+  const movedAt = new Map<string, number>();
+  for (const { before, after } of entries.values()) {
+    if (!after || after.verdict.changedAt === before?.verdict.changedAt) continue;
+    for (const name of providersIn(after.spec)) movedAt.set(name, after.verdict.changedAt);
+  }
+  commands.push(...sampleCloselyCommands(movedAt));
   if (provider) {
     const { name, observedAt, readings } = provider;
     commands.push(setField(KEYS.providers, name, { token, observedAt }));

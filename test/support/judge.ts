@@ -1,4 +1,5 @@
 import { readAutomation } from "../../domain/automation/automation.ts";
+import { numbersAmong } from "../../domain/history/numbers.ts";
 import { nextVerdict } from "../../domain/state/next-verdict.ts";
 import { verdictFromStatus } from "../../domain/state/recovery.ts";
 import { stampOf } from "../../domain/state/verdict.ts";
@@ -31,11 +32,14 @@ export function judge(given, firstStatus = {}) {
       ? undefined
       : { value, acceptedAt: now, overriddenUntil: values[key].override && 1e9 };
   };
+  const numbers = () => numbersAmong(Object.keys(values), (key) => state("p", key)?.value);
   const recover = () => verdictFromStatus(verdictSpecOf(read()), status, { state, now, lossAt: now });
   let verdict = recover();
 
   function step(more = {}) {
-    verdict = asStored(nextVerdict(asStored(verdictSpecOf(read())), verdict, { state, now, ...more }));
+    verdict = asStored(
+      nextVerdict(asStored(verdictSpecOf(read())), verdict, { state, now, numbers, ...more }),
+    );
     return verdict;
   }
   function at(seconds: number, report = {}, more = {}) {
@@ -53,12 +57,12 @@ export function judge(given, firstStatus = {}) {
       return step();
     },
     /** Writes status. Each target is `{ entry, stage, failure }`, and has had its pass. */
-    publish(targets = []) {
+    publish(targets = [], notices = []) {
       const facts = {
         automation: read(),
         verdict,
         targets: targets.map((target) => ({ stamp: stampOf(verdict), held: true, ...target })),
-        notices: [],
+        notices,
         install: { dryRun: false, trustedNamespaces: ["*"] },
         provider: () => ({ observedAt: Object.keys(values).length > 0 ? 0 : undefined }),
         now,

@@ -1,5 +1,6 @@
 import type { AutomationId } from "../../domain/automation/automation.ts";
 import { providersIn, testsIn } from "../../domain/automation/conditions.ts";
+import { chooseNumbers, type Numbers, numbersAmong } from "../../domain/history/numbers.ts";
 import type { Flipped } from "../../domain/operator/requests.ts";
 import type { Merge } from "../../domain/state/draft.ts";
 import { type Circumstances, nextVerdict, type Sighted } from "../../domain/state/next-verdict.ts";
@@ -39,6 +40,7 @@ export class LedgerDraft {
   readonly #jobId?: string;
   readonly #backlogs = new Map<string, Backlog>();
   readonly #readings = new Map<string, Readings>();
+  readonly #numbers = new Map<string, Numbers>();
 
   constructor(sources: DraftSources, head: LedgerHead, jobId?: string) {
     const { clock, lossWatch } = sources;
@@ -150,10 +152,30 @@ export class LedgerDraft {
     const circumstances = {
       ...this.recovery,
       ...cause,
+      numbers: () => this.#numbersFor(spec),
       backlog: this.#backlogs.get(providersIn(spec).join()),
       published: cached?.uid === spec.uid ? cached.status.transition : undefined,
     };
     this.put(spec.id, { spec, verdict: nextVerdict(spec, verdict, circumstances) });
+  }
+
+  /** A provider's numeric keys, as this step leaves them. */
+  numbersOf(provider: string): Numbers {
+    const merged = this.changes.provider?.name === provider ? this.changes.provider.readings.keys() : [];
+    const numbers =
+      this.#numbers.get(provider) ??
+      numbersAmong(
+        new Set([...(this.#readings.get(provider)?.keys() ?? []), ...merged]),
+        (key) => this.state(provider, key)?.value,
+      );
+    this.#numbers.set(provider, numbers);
+    return numbers;
+  }
+
+  #numbersFor(spec: VerdictSpec): Numbers | undefined {
+    const byProvider = new Map(providersIn(spec).map((provider) => [provider, this.numbersOf(provider)]));
+    const numbers = chooseNumbers(byProvider, testsIn(spec));
+    return Object.keys(numbers).length > 0 ? numbers : undefined;
   }
 
   put(id: AutomationId, after: Entry | undefined): void {

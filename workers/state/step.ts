@@ -14,11 +14,19 @@ import type { TimelineEntry } from "../../infra/redis/timeline.ts";
 import type { Uses } from "../../infra/services.ts";
 import { sleep } from "../../infra/timing.ts";
 import { type DraftSources, type KeyChange, LedgerDraft } from "./ledger-draft.ts";
+import { sampler } from "./sampler.ts";
 
 export interface StepDeps
   extends DraftSources,
     Uses<
-      "targets" | "stateChanges" | "stageQueue" | "statusQueue" | "trustedNamespaces" | "log" | "metrics"
+      | "targets"
+      | "stateChanges"
+      | "stageQueue"
+      | "statusQueue"
+      | "trustedNamespaces"
+      | "samples"
+      | "log"
+      | "metrics"
     > {
   /** A driver that is switched off has no queue. */
   holdQueues: ReadonlyMap<DriverName, WorkQueue>;
@@ -34,10 +42,12 @@ export class VerdictStep {
   readonly #deps: StepDeps;
   /** Senders choose their own keys, and a metric must not grow a series for each for ever. */
   readonly #countedKeys = new Set<string>();
+  readonly #sample: (draft: LedgerDraft) => void;
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(deps: StepDeps) {
     this.#deps = deps;
+    this.#sample = sampler(deps);
   }
 
   /** `edit` runs again whenever another worker's step comes first. A rerun signals even what did not change. */
@@ -51,6 +61,7 @@ export class VerdictStep {
     const { draft, result } = await stored;
     await this.#signal(draft, rerun);
     this.#logAndCount(draft);
+    this.#sample(draft);
     return { draft, result };
   }
 

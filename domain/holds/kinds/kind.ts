@@ -1,5 +1,6 @@
 import { qualified } from "../../resources/names.ts";
 import type { KubeObject } from "../../resources/object.ts";
+import { count as countOf } from "../../wording.ts";
 import { BASELINE_FIELDS } from "../annotations.ts";
 import { BUILT_IN } from "./catalogue.ts";
 import type { KindEntry } from "./entry.ts";
@@ -78,6 +79,10 @@ export function kindNameOf(type: Pick<KindEntry, "kind" | "apiVersion">): string
 }
 
 export const describeLevel = ({ words }: Pick<Levels, "words">, level: number): string =>
+  words[level] ?? countOf(level, "replica");
+
+/** The same for a field of status, where programs compare with `1 replicas`. */
+export const levelInStatus = ({ words }: Pick<Levels, "words">, level: number): string =>
   words[level] ?? `${level} replicas`;
 
 const BUILT_IN_TRAITS: Record<string, Partial<TargetKind>> = {

@@ -162,7 +162,7 @@ describe.concurrent("several claims", () => {
     await b.automate({ actions: [scaleTo("torn", 0)], onExit: [scaleTo("torn", 3)] });
     await expect.poll(() => kube.events("wish-a", "ReversalDisagreement")).toHaveLength(1);
     expect((await kube.events("wish-a", "ReversalDisagreement"))[0].note).toContain(
-      `${a.id} wants 1 replicas, ${b.id} wants 3 replicas`,
+      `${a.id} wants 1 replica, ${b.id} wants 3 replicas`,
     );
     expect((await kube.status("wish-a")).targets[0].reversalDisagreement).toEqual([
       { claimant: a.id, desired: 1, level: "1 replicas" },

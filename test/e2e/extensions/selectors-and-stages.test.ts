@@ -183,9 +183,9 @@ describe.concurrent("stages", () => {
       "extras held at 0 replicas",
       "shop held at 0 replicas",
       "database held at 0 replicas",
-      "database released to 1 replicas",
+      "database released to 1 replica",
       "shop released to 2 replicas",
-      "extras released to 1 replicas",
+      "extras released to 1 replica",
     ]);
   });
 });

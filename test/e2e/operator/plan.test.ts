@@ -96,7 +96,7 @@ describe.concurrent("reactor plan", () => {
       actions: [scaleTo("b-db", 0, { stage: 2 }), scaleTo("b-web", 0, { stage: 1 })],
     });
     expect(await outputOf(stack, ["plan", "b:power=out"])).toMatch(
-      /b-web .*3 replicas → 1 replicas +at once[\s\S]*b-web .*1 replicas → 0 replicas +after 30s, stage 1[\s\S]*b-db .*after 30s, stage 2/,
+      /b-web .*3 replicas → 1 replica +at once[\s\S]*b-web .*1 replica → 0 replicas +after 30s, stage 1[\s\S]*b-db .*after 30s, stage 2/,
     );
   });
 

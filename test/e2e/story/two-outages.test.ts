@@ -79,5 +79,5 @@ test("Bull Board shows those jobs by name, with what each decided", async () => 
 
   await openCompleted("targets");
   await expect.poll(pageText).toContain(`Deployment/${stack.namespace}/qbittorrent`);
-  await expect.poll(pageText).toContain("released to 1 replicas");
+  await expect.poll(pageText).toContain("released to 1 replica");
 });
