@@ -76,6 +76,12 @@ program
   .action(async (flags) => (await import("./commands/status.ts")).status(flags));
 
 program
+  .command("history")
+  .description("Show past outages: their cause, length, targets, failures and readings")
+  .addOption(output())
+  .action(async (flags) => (await import("./commands/history.ts")).history(flags));
+
+program
   .command("plan")
   .description("Show what would change if the state were this; writes nothing")
   .argument("[PROVIDER:KEY=VALUE...]", "such as nut:ups=on-battery")

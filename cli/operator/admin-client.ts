@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import type { z } from "zod";
+import type { History } from "../../domain/history/outages.ts";
 import { type Answers, type Command, parseRequest, type REQUESTS } from "../../domain/operator/requests.ts";
 import type { Snapshot } from "../../domain/operator/snapshot.ts";
 import { messageOf } from "../../infra/log.ts";
@@ -13,6 +14,7 @@ import { UsageError } from "../../infra/usage-error.ts";
 const TIMEOUT_MS = 30_000;
 
 export const fetchStatus = (): Promise<Snapshot> => call("status");
+export const fetchHistory = (): Promise<History> => call("history");
 
 /** Checked here too, so that a typo is named even when no worker can be reached. */
 export function send<Name extends Command>(

@@ -29,6 +29,13 @@ export function fold(claims: readonly Claim[], held: Held | undefined): Decision
   return { kind: "release", level: holderLeft || offering.length === 0 ? held.baseline : undefined };
 }
 
+/** The level that a held target goes to once every claim has ended. Undefined if it will stay as it is. */
+export function levelAfterRelease(claims: readonly Claim[], held: Held): number | undefined {
+  const ended = claims.map((claim) => ({ ...claim, level: undefined, offers: claim.offers || claim.active }));
+  const decision = fold(ended, held);
+  return decision.kind === "release" ? decision.level : undefined;
+}
+
 /** The target is exempt, or a HorizontalPodAutoscaler drives it: it gets back what it had, whatever the reversals say. */
 export const handBack = (held: Held | undefined): Decision =>
   held ? { kind: "release", level: held.baseline } : { kind: "leave" };

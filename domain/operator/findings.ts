@@ -6,14 +6,16 @@ import { describeLevel, type LevelWords } from "../holds/kinds/kind.ts";
 import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
 import type { LevelOutcome } from "../holds/outcome.ts";
 import { POWER_WORDS } from "../power/hold.ts";
-import { type PowerOutcome, powerStatusOf } from "../power/outcome.ts";
-import { count } from "../wording.ts";
+import { claimingIn, type PowerOutcome, powerStatusOf } from "../power/outcome.ts";
+import { count, listSome } from "../wording.ts";
 
 /** Why a target is not simply where one Automation asks. `status` and `plan` both give these. */
 export interface Findings extends Omit<Exemption, "wakeAt"> {
   ref: TargetRef;
   /** Those that ask for another level than the one that wins. */
-  outvoted: { id: string; wants?: number }[];
+  outvoted: { id: string; wants?: number; hasEnded?: boolean }[];
+  /** Those whose claim is the level that it is held at. */
+  winners?: string[];
   failedChecks: FailedCheck[];
   appliedFilters: AppliedFilter[];
   managedBy?: string;
@@ -32,18 +34,23 @@ export interface Findings extends Omit<Exemption, "wakeAt"> {
   power?: TargetStatus["power"];
 }
 
+/** `endedInHold` says whether an Automation's condition has ended since the target was first held. */
 export function levelFindings(
   ref: TargetRef,
   { claims, effective, baseline, managedBy, keepers, exemption }: Omit<LevelOutcome, "heldBy">,
+  endedInHold: (id: string) => boolean = () => false,
 ): Findings {
   const outvoted = claims.flatMap((claim) => {
-    // An idle Automation that would only restore the baseline has asked for nothing.
-    const declared = claim.offers && !claim.active && claim.reversal !== "baseline";
-    const wants = claim.level ?? (declared ? reversalLevel(claim, baseline) : undefined);
+    const isIdle = claim.offers && !claim.active && claim.level === undefined;
+    const hasEnded = (isIdle && endedInHold(claim.id)) || undefined;
+    // One that has had no part in this hold, and would only restore the baseline, has asked for nothing.
+    const asksForReturn = isIdle && (hasEnded || claim.reversal !== "baseline");
+    const wants = claim.level ?? (asksForReturn ? reversalLevel(claim, baseline) : undefined);
     return wants === undefined || effective === undefined || wants === effective
       ? []
-      : { id: claim.id, wants };
+      : { id: claim.id, wants, hasEnded };
   });
+  const winners = claims.flatMap(({ id, level }) => (level !== undefined && level === effective ? id : []));
   const blocked = claims.filter((claim) => isBlocked(claim, effective)).map(({ id }) => id);
   const { isBuiltIn, words } = kindOf(ref);
   return {
@@ -54,6 +61,7 @@ export function levelFindings(
     invalidExemption: exemption?.invalidExemption,
     why: claims.find(({ why }) => why)?.why,
     outvoted,
+    winners: winners.length > 0 ? winners.sort() : undefined,
     failedChecks: distinct(claims.flatMap(({ failedChecks = [] }) => failedChecks)),
     appliedFilters: distinct(claims.flatMap(({ appliedFilters = [] }) => appliedFilters)),
     managedBy: claims.some(({ active }) => active) ? managedBy : undefined,
@@ -70,9 +78,11 @@ export function resizeFindings(ref: TargetRef, entries: ReadonlyMap<string, Targ
   const cells = all
     .flatMap(({ resize }) => resize?.cells ?? [])
     .map(({ desired, ...cell }) => (cell.effective === undefined ? { ...cell, desired } : cell));
+  const winners = distinct(all.flatMap(({ deferredBy = [] }) => deferredBy)).sort();
   return {
     ref,
     outvoted: [...entries].flatMap(([id, { deferredBy }]) => (deferredBy?.length ? { id } : [])),
+    winners: winners.length > 0 ? winners : undefined,
     failedChecks: distinct(all.flatMap(({ failedChecks = [] }) => failedChecks)),
     appliedFilters: distinct(all.flatMap(({ appliedFilters = [] }) => appliedFilters)),
     exemptUntil: all[0]?.exemptUntil,
@@ -81,12 +91,21 @@ export function resizeFindings(ref: TargetRef, entries: ReadonlyMap<string, Targ
   };
 }
 
-export function powerFindings(ref: TargetRef, outcome: Omit<PowerOutcome, "heldBy">): Findings {
-  const { claims, problem, exemption } = outcome;
+export function powerFindings(
+  ref: TargetRef,
+  outcome: Omit<PowerOutcome, "heldBy">,
+  endedInHold: (id: string) => boolean = () => false,
+): Findings {
+  const { claims, problem, exemption, hold } = outcome;
+  const winners = claimingIn(claims);
+  const isKeptOff = hold?.baseline === "on" && winners.length > 0;
+  const ended = claims.filter(({ id, active }) => isKeptOff && !active && endedInHold(id));
   const blocked = claims.flatMap(({ id, active, counts }) => (active && (problem || !counts) ? id : []));
   return {
     ...levelFindings(ref, { claims: [], exemption }),
     words: POWER_WORDS,
+    outvoted: ended.map(({ id }) => ({ id, wants: POWER_WORDS.indexOf("on"), hasEnded: true })),
+    winners: ended.length > 0 ? winners : undefined,
     failedChecks: distinct(claims.flatMap(({ failedChecks = [] }) => failedChecks)),
     blocked: blocked.length > 0 ? blocked : undefined,
     power: powerStatusOf(outcome),
@@ -120,7 +139,7 @@ const describeKeeper = ({ ref, held, problem }: KeeperStatus): string =>
   `keeper ${ref}${held ? " is held back" : ""}${problem ? `: ${problem}` : ""}`;
 
 export function describeFindings(findings: Findings): string[] {
-  const { outvoted, failedChecks, appliedFilters, managedBy, keepers = [], power } = findings;
+  const { outvoted, winners = [], failedChecks, appliedFilters, managedBy, keepers = [], power } = findings;
   return [
     ...(findings.exemptUntil ? [`exempt until ${findings.exemptUntil}`] : []),
     ...(managedBy ? [`left to ${managedBy}`] : []),
@@ -131,9 +150,10 @@ export function describeFindings(findings: Findings): string[] {
     ...keepers.map(describeKeeper),
     ...failedChecks.map((check) => `blocked by ${describeCheck(check)}`),
     ...appliedFilters.map((filter) => `filtered by ${describeCheck(filter)}`),
-    ...outvoted.map(
-      ({ id, wants }) =>
-        `${id} is outvoted${wants === undefined ? "" : `: it wants ${describeLevelOf(findings, wants)}`}`,
-    ),
+    ...outvoted.map(({ id, wants, hasEnded }) => {
+      const by = winners.length > 0 ? ` by ${listSome(winners)}` : "";
+      const wish = wants === undefined ? "" : `: it wants ${describeLevelOf(findings, wants)}`;
+      return `${id} ${hasEnded ? "has ended, but is" : "is"} outvoted${by}${wish}`;
+    }),
   ];
 }

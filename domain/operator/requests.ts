@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { Story } from "../history/curves.ts";
+import type { History } from "../history/outages.ts";
 import type { Parsed } from "../parsed.ts";
 import { LIMITS } from "../state/report.ts";
 import { overrideName } from "../state/state-view.ts";
@@ -100,4 +102,7 @@ export interface Answers {
 /** What a worker does for the admin API. */
 export type Operations = { [Name in Command]: (request: RequestOf<Name>) => Promise<Answers[Name]> } & {
   status(): Promise<Snapshot>;
+  history(): Promise<History>;
+  /** The outage that was going on at this time. */
+  story(time: string): Promise<Story | undefined>;
 };

@@ -29,7 +29,7 @@ export const KEYS = {
   published: redisKey("published"),
   sent: redisKey("sent"),
   timeline: redisKey("timeline"),
-  targetTimeline: redisKey("target-timeline"),
+  effects: redisKey("timeline-effects"),
   samples: (provider: string) => redisKey(`samples:${provider}`),
   sampled: redisKey("sampled"),
 };

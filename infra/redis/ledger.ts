@@ -3,6 +3,7 @@ import type { Redis } from "ioredis";
 import type { AutomationId } from "../../domain/automation/automation.ts";
 import { providersIn } from "../../domain/automation/conditions.ts";
 import type { Beat } from "../../domain/clock.ts";
+import type { TimelineEntry } from "../../domain/operator/timeline.ts";
 import type { Merge } from "../../domain/state/draft.ts";
 import type { Reading, Readings } from "../../domain/state/reading.ts";
 import type { Override } from "../../domain/state/state-view.ts";
@@ -23,7 +24,7 @@ import {
   script,
   setField,
 } from "./scripts.ts";
-import { type TimelineEntry, timelineCommands } from "./timeline.ts";
+import { timelineCommands } from "./timeline.ts";
 
 export interface ProviderRecord {
   /** Changes with its readings, so that a worker knows whether its copy is still good. */

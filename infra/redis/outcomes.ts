@@ -3,6 +3,7 @@ import type { AutomationId } from "../../domain/automation/automation.ts";
 import type { HoldRecord } from "../../domain/holds/hold.ts";
 import { kindNameIn, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import type { Notice, Outcome } from "../../domain/holds/outcome.ts";
+import type { TimelineEntry } from "../../domain/operator/timeline.ts";
 import type { Verdict } from "../../domain/state/verdict.ts";
 import { kindTopic, targetTopic } from "../../domain/state/verdict-spec.ts";
 import type { Log } from "../log.ts";
@@ -18,7 +19,7 @@ import {
   script,
   setField,
 } from "./scripts.ts";
-import { type TimelineEntry, timelineCommands } from "./timeline.ts";
+import { timelineCommands } from "./timeline.ts";
 
 /** What Redis knows about one hold, read at one instant. */
 export interface Stored<O extends Outcome = Outcome> {

@@ -13,7 +13,7 @@ const SAMPLES_KEPT = 20_000;
 const KEPT_FOR_MS = 31 * 86_400_000;
 /** Samples are this share of the time since a verdict last moved apart: a second after a minute, ten after ten. */
 const GAP_SHARE = 1 / 60;
-const LONGEST_GAP_MS = 300_000;
+export const LONGEST_GAP_MS = 300_000;
 
 // A stream stores its field names once for many entries. Its ids are instants, so a step of the clock is harmless.
 const addSample = script(`

@@ -226,10 +226,13 @@ class Pass {
         ? undefined
         : { ...summary.outcome, ...trouble, exemption, wakeAt, inputs: inputsOf(seen, settings) };
     const text = newFailure ? `${ref}: ${describeFailure(newFailure)}` : summary.news;
+    const sort = newFailure
+      ? ({ kind: "failure" } as const)
+      : ({ kind: "target", onExit: summary.outcome.heldBy.length === 0 } as const);
     const result = {
       outcome,
       notices: summary.notices.filter(([id]) => exists(id)),
-      timeline: text ? [{ at: clock.date(), kind: newFailure ? "failure" : "target", text } as const] : [],
+      timeline: text ? [{ ...sort, at: clock.date(), text, subject: ref }] : [],
     };
     const version = await this.#driver.outcomes.store(ref, seen.stored, summary.record, result);
     if (version === undefined) await notices.add(result.notices);

@@ -35,9 +35,9 @@ export class LedgerDraft {
   readonly state: StateView;
   /** What it takes to rebuild a verdict from the cluster. */
   readonly recovery: Recovery;
-  readonly #sources: DraftSources;
   /** The report's job, if this step is for one. */
-  readonly #jobId?: string;
+  readonly jobId?: string;
+  readonly #sources: DraftSources;
   readonly #backlogs = new Map<string, Backlog>();
   readonly #readings = new Map<string, Readings>();
   readonly #numbers = new Map<string, Numbers>();
@@ -45,7 +45,7 @@ export class LedgerDraft {
   constructor(sources: DraftSources, head: LedgerHead, jobId?: string) {
     const { clock, lossWatch } = sources;
     this.#sources = sources;
-    this.#jobId = jobId;
+    this.jobId = jobId;
     this.now = clock.now();
     this.date = clock.date();
     this.head = head;
@@ -96,7 +96,7 @@ export class LedgerDraft {
   async readBacklogs(specs: readonly VerdictSpec[]): Promise<void> {
     for (const providers of specs.map(providersIn)) {
       if (this.#backlogs.has(providers.join())) continue;
-      this.#backlogs.set(providers.join(), await this.#sources.lanes.backlog(providers, this.#jobId));
+      this.#backlogs.set(providers.join(), await this.#sources.lanes.backlog(providers, this.jobId));
     }
   }
 

@@ -2,6 +2,7 @@ import { DRIVER_NAMES, type DriverName } from "../../domain/automation/action-ty
 import { type AutomationId, isReadable } from "../../domain/automation/automation.ts";
 import { mayAct } from "../../domain/automation/hold-actions.ts";
 import { kindNameIn, type TargetRef } from "../../domain/holds/kinds/ref.ts";
+import type { TimelineEntry } from "../../domain/operator/timeline.ts";
 import { measureOf, valuesOf } from "../../domain/providers/providers.ts";
 import { differOnlyInDrift } from "../../domain/state/drift.ts";
 import { awaitsPods, isYetToRelease, stampOf, type Verdict } from "../../domain/state/verdict.ts";
@@ -10,7 +11,6 @@ import { isEqual } from "../../domain/status/merge-patch.ts";
 import { Multimap } from "../../infra/multimap.ts";
 import type { WorkQueue } from "../../infra/queues/work-queue.ts";
 import type { Entry, HeadQuery } from "../../infra/redis/ledger.ts";
-import type { TimelineEntry } from "../../infra/redis/timeline.ts";
 import type { Uses } from "../../infra/services.ts";
 import { sleep } from "../../infra/timing.ts";
 import { type DraftSources, type KeyChange, LedgerDraft } from "./ledger-draft.ts";
@@ -171,15 +171,16 @@ function notableChanges({ movesAVerdict, keyChanges }: LedgerDraft): KeyChange[]
 }
 
 function timelineOf(draft: LedgerDraft): TimelineEntry[] {
-  const entry = (kind: TimelineEntry["kind"], text: string) => ({ at: draft.date, kind, text });
+  const { date: at, jobId: job } = draft;
   return [
     ...notableChanges(draft)
       .slice(0, KEYS_IN_TIMELINE)
-      .map(({ provider, key, from, to = "unknown" }) =>
-        entry("state", `${provider}: ${key} is ${to}${from ? `, was ${from}` : ""}`),
-      ),
-    ...draft.flips.map(({ id, matching }) =>
-      entry("automation", `${id} ${matching ? "matches" : "no longer matches"}`),
-    ),
+      .map(({ provider, key, from, to = "unknown" }): TimelineEntry => {
+        return { at, kind: "state", text: `${provider}: ${key} is ${to}${from ? `, was ${from}` : ""}`, job };
+      }),
+    ...draft.flips.map(({ id, matching }): TimelineEntry => {
+      const text = `${id} ${matching ? "matches" : "no longer matches"}`;
+      return { at, kind: "automation", text, subject: id, onExit: !matching };
+    }),
   ];
 }

@@ -1,0 +1,65 @@
+import type { Episode } from "../automation/episode.ts";
+import { count } from "../wording.ts";
+
+/** One thing that happened in an outage, to one Automation or to several in the same second. */
+export interface OutageStep {
+  time: string;
+  kind: "began" | "shed" | "ended" | "restored";
+  /** Of a `shed`, where there are several. */
+  stage?: number;
+  text: string;
+  automations: string[];
+}
+
+interface Moment extends Omit<OutageStep, "text" | "automations"> {
+  cause?: string;
+  targets?: number;
+}
+
+const KINDS = ["began", "shed", "ended", "restored"];
+
+function momentsOf({ startedAt, cause, shedAt, stages, targets, endedAt, restoredAt }: Episode): Moment[] {
+  const sheds = stages?.map(({ stage, at, targets }, index) => ({
+    time: at,
+    stage,
+    targets: targets - (stages[index - 1]?.targets ?? 0),
+  }));
+  return [
+    { kind: "began", time: startedAt, cause },
+    ...(sheds ?? (shedAt ? [{ time: shedAt, targets }] : [])).map((shed) => ({
+      ...shed,
+      kind: "shed" as const,
+    })),
+    ...(endedAt ? [{ kind: "ended" as const, time: endedAt, cause }] : []),
+    ...(restoredAt && targets > 0 ? [{ kind: "restored" as const, time: restoredAt }] : []),
+  ];
+}
+
+function describe({ kind, cause, stage, targets = 0 }: Moment, automations: number): string {
+  if (kind === "began") return `${cause}`;
+  if (kind === "ended") return `No longer so: ${cause}`;
+  if (kind === "restored") return "Restored";
+  const taken = count(targets, automations > 1 ? "claim" : "target");
+  return stage === undefined ? `Shed: ${taken}` : `Stage ${stage}${targets > 0 ? `: ${taken}` : ""}`;
+}
+
+/** The steps of these episodes, in order. */
+export function stepsOf(parts: readonly { id: string; episode: Episode }[]): OutageStep[] {
+  const merged = new Map<string, Moment & { automations: string[] }>();
+  for (const { id, episode } of parts) {
+    for (const moment of momentsOf(episode)) {
+      const { time, kind, stage = 0, cause, targets = 0 } = moment;
+      const order = [time, KINDS.indexOf(kind), String(stage).padStart(4, "0"), cause].join(" ");
+      const step = merged.get(order) ?? { ...moment, targets: 0, automations: [] };
+      step.targets = (step.targets ?? 0) + targets;
+      step.automations.push(id);
+      merged.set(order, step);
+    }
+  }
+  return [...merged]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, step]) => {
+      const { time, kind, stage, automations } = step;
+      return { time, kind, stage, text: describe(step, automations.length), automations };
+    });
+}
