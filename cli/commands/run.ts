@@ -7,6 +7,7 @@ import { TRANSITION_BUDGET_MS } from "../../domain/actions/progress.ts";
 import { adminApp } from "../../handlers/admin/app.ts";
 import { createLog, type Log } from "../../infra/log.ts";
 import { createMetrics } from "../../infra/metrics.ts";
+import { findJobs } from "../../infra/queues/find-jobs.ts";
 import { QUEUE_NAMES, Queues } from "../../infra/queues/queues.ts";
 import { Clock } from "../../infra/redis/clock.ts";
 import { connectRedis, watchUsability } from "../../infra/redis/connection.ts";
@@ -74,6 +75,8 @@ export async function run(roleNames: (keyof typeof ROLES)[], flags: RunFlags = {
       log,
       registry: host.metrics.registry,
       queues: () => QUEUE_NAMES.map((name) => host.queues.queue(name)),
+      findJobs: (queue, key) => findJobs(redis, queue, key),
+      whyRedisIsUnusable,
       workerRoutes: roles.find(({ adminRoutes }) => adminRoutes)?.adminRoutes,
       whyNotReady,
     });

@@ -1,35 +1,47 @@
-import { serveStatic } from "@hono/node-server/serve-static";
 import type { Queue } from "bullmq";
-import { Hono } from "hono";
+import type { Handler, Hono } from "hono";
+import type { FoundJob } from "../../infra/queues/find-jobs.ts";
+import { rootFrom } from "./base-path.ts";
+import { segmentToKey } from "./board/links.ts";
+import { adaptPage } from "./board/page.ts";
 
 export const BOARD_PATH = "/queues";
 
-/** The page links to web fonts, and must neither wait for them nor call out in the middle of an outage. */
-const WEB_FONTS = /<link[^>]*fonts\.g(oogleapis|static)\.com[^>]*>/g;
-
-/** Bull Board, loaded when someone first looks: most processes never show it. */
-export function bullBoard(queues: () => Queue[]): (request: Request) => Promise<Response> {
-  let board: Promise<Hono> | undefined;
-  return async (request) => {
-    board ??= createBoard(queues());
-    const response = await (await board).fetch(request);
-    if (!response.headers.get("content-type")?.startsWith("text/html")) return response;
-    return new Response((await response.text()).replace(WEB_FONTS, ""), response);
-  };
+export interface BoardDeps {
+  queues(): Queue[];
+  findJobs(queue: Queue, key: string): Promise<FoundJob[]>;
+  /** Undefined while Redis answers. */
+  whyRedisIsUnusable(): Promise<string | undefined>;
 }
 
-async function createBoard(queues: Queue[]): Promise<Hono> {
-  const [{ createBullBoard }, { BullMQAdapter }, { HonoAdapter }] = await Promise.all([
-    import("@bull-board/api"),
-    import("@bull-board/api/bullMQAdapter"),
-    import("@bull-board/hono"),
-  ]);
-  const serverAdapter = new HonoAdapter(serveStatic).setBasePath(BOARD_PATH);
-  createBullBoard({
-    // Read-only, because its Retry button would run a second job beside a key's active one.
-    queues: queues.map((queue) => new BullMQAdapter(queue, { readOnlyMode: true })),
-    serverAdapter,
-    options: { uiConfig: { boardTitle: "Reactor" } },
-  });
-  return new Hono({ strict: false }).route(BOARD_PATH, serverAdapter.registerPlugin());
+/** Bull Board has no search, so each key has a board of its own at `/queues/only/<key>`. */
+const ROUTE = new RegExp(`^(?<base>${BOARD_PATH}(?:/only/(?<segment>[\\w.~-]+))?)(?<rest>.*)`);
+
+/** Everything under `/queues`. */
+export function bullBoard(deps: BoardDeps, { hasOverview }: { hasOverview: boolean }): Handler {
+  let wholeBoard: Hono | undefined;
+  return async (context) => {
+    const { req } = context;
+    const { base = BOARD_PATH, segment, rest = "" } = ROUTE.exec(req.path)?.groups ?? {};
+    const key = segment && segmentToKey(segment);
+
+    if (rest.startsWith("/api/")) {
+      context.header("cache-control", "no-store");
+      const reason = await deps.whyRedisIsUnusable();
+      if (reason) return context.json({ error: `${reason}.` }, 503, { "retry-after": "5" });
+      if (rest === "/api/ping") return context.body(null, 204);
+    }
+
+    // Loaded when someone first looks: most processes never show it.
+    const { boardOfAllJobs, boardOfKey } = await import("./board/boards.ts");
+    wholeBoard ??= boardOfAllJobs(BOARD_PATH, deps.queues());
+    const board = key ? boardOfKey(base, deps.queues(), (queue) => deps.findJobs(queue, key)) : wholeBoard;
+    const response = await board.fetch(req.raw);
+
+    const type = response.headers.get("content-type") ?? "";
+    if (response.status === 404 && type.startsWith("text/plain")) return context.notFound();
+    if (!type.startsWith("text/html")) return response;
+    const place = { root: rootFrom(req.url), base, rest, key, hasOverview };
+    return context.html(adaptPage(await response.text(), place));
+  };
 }

@@ -54,6 +54,10 @@ auth:
   # Tokens valid for one provider alone: `nut: my-secret` reads NUT_WEBHOOK_TOKEN from the Secret my-secret.
   providerSecrets: {}
 
+admin:
+  # The path under which an Ingress serves the pages, such as /reactor. Not needed if it strips that prefix.
+  basePath: ""
+
 redis:
   # The bundled Redis. Set this to false to use `external`.
   enabled: true

@@ -1,6 +1,6 @@
 import type { Allowlist } from "../../domain/actions/allowlist.ts";
 import type { RetryPolicy } from "../../domain/holds/budget.ts";
-import { parsed, refused } from "../../domain/parsed.ts";
+import { type Parsed, parsed, refused } from "../../domain/parsed.ts";
 import type { PowerTiming } from "../../domain/power/next-step.ts";
 import { LOG_FORMATS, LOG_LEVELS, type LogSettings } from "../log.ts";
 import { UsageError } from "../usage-error.ts";
@@ -32,13 +32,30 @@ export function readLogSettings(reader: SettingsReader): LogSettings {
 export interface AdminSettings {
   address: Address;
   password?: Secret;
+  /** The prefix that a proxy leaves on each path, such as `/reactor`. It has no slash at its end. */
+  basePath?: string;
 }
 
 export function readAdminSettings(reader: SettingsReader): AdminSettings {
   return {
     address: reader.address("REACTOR_ADMIN_ADDR", { host: "127.0.0.1", port: 8081 }),
     password: reader.secret("REACTOR_ADMIN_PASSWORD"),
+    basePath: reader.parse("REACTOR_ADMIN_BASE_PATH", undefined, parseBasePath),
   };
+}
+
+/** These keep working without the prefix, so a prefix that began with one would hide it. */
+const ADMIN_ROUTES = ["api", "queues", "healthz", "readyz", "metrics"];
+
+function parseBasePath(text: string): Parsed<string | undefined> {
+  const segments = text.split("/").filter(Boolean);
+  const [first] = segments;
+  if (first === undefined) return parsed(undefined);
+  if (!segments.every((segment) => /^(?!\.+$)[\w.~-]+$/.test(segment)))
+    return refused(`is "${text}", but must be a path alone, such as /reactor`);
+  if (ADMIN_ROUTES.includes(first))
+    return refused(`is "${text}", but /${first} is one of Reactor's own routes`);
+  return parsed(`/${segments.join("/")}`);
 }
 
 export interface NodePowerSettings extends PowerTiming {

@@ -39,6 +39,7 @@ const REFINEMENTS: [RegExp, Schema][] = [
   [/(^|\.)replicaCount$/, { type: "integer", minimum: 0 }],
   [/\.timeoutSeconds$/, { type: "integer", minimum: 1 }],
   [/^kinds\.custom$/, { type: "array", items: customKind }],
+  [/^admin\.basePath$/, { type: "string", pattern: "^\\s*[A-Za-z0-9_.~/-]*\\s*$" }],
   [/^keepers$/, { type: "array", items: { enum: KEEPER_NAMES } }],
   [/^log\.level$/, { enum: LOG_LEVELS }],
   [/^log\.format$/, { enum: LOG_FORMATS }],

@@ -71,5 +71,7 @@ test("a change to the user's own kinds restarts the workers, and not ingest", as
 });
 
 test("an upgrade with --reuse-values, which has no defaults for these values, renders as before", async () => {
-  expect((await render({ kinds: null, keepers: null })).objects).toEqual((await render()).objects);
+  expect((await render({ kinds: null, keepers: null, admin: null })).objects).toEqual(
+    (await render()).objects,
+  );
 });

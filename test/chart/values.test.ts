@@ -7,7 +7,8 @@ import { readIngestSettings } from "../../infra/settings/ingest.ts";
 import { readRedisSettings } from "../../infra/settings/redis.ts";
 import { readSettings, readWorkerSettings } from "../../infra/settings/settings.ts";
 import { readPolled } from "../../workers/polls/polls.ts";
-import { PREDECESSOR, render } from "../support/helm.ts";
+import { yamlFromDocs } from "../support/docs.ts";
+import { PREDECESSOR, parseObjects, render } from "../support/helm.ts";
 
 const OLD_VALUES = parse(readFileSync(join(PREDECESSOR, "values.yaml"), "utf8"));
 
@@ -164,6 +165,22 @@ describe.concurrent("values", () => {
       apcupsd: { ...bare, servers: ["nas"] },
     });
     expect([snmp.pollInterval, apcupsd.limits.lowBatteryPercent]).toEqual([5_000, 30]);
+  });
+
+  test("the manual's Ingress leads to the workers, under the path that they are given", async ({
+    expect,
+  }) => {
+    const example = (containing) => yamlFromDocs("install.md", containing, "");
+    const [service, ingress] = parseObjects(example("kind: Ingress"));
+    const chart = await render(parse(example("basePath:")));
+    const [{ path, backend }] = ingress.spec.rules[0].http.paths;
+    expect(chart.envOf("Deployment/reactor").REACTOR_ADMIN_BASE_PATH).toBe(path);
+    const [{ name, targetPort }] = service.spec.ports;
+    expect(backend.service).toEqual({ name: service.metadata.name, port: { name } });
+    expect(service.spec.selector).toEqual(chart.find("Deployment/reactor").spec.selector.matchLabels);
+    expect(chart.podOf("Deployment/reactor").containers[0].ports.map((port) => port.name)).toContain(
+      targetPort,
+    );
   });
 
   test("a separate ingest learns the aliases by which a UPS may be named", async ({ expect }) => {

@@ -46,6 +46,7 @@ REACTOR_NODE_POWER_BOOT_TIMEOUT: {{ toJson .Values.nodePower.bootTimeout }}
 
 {{- define "reactor.commonSettings" -}}
 REACTOR_ADMIN_ADDR: 0.0.0.0:8081
+REACTOR_ADMIN_BASE_PATH: {{ toJson .Values.admin.basePath }}
 {{- if .Values.redis.enabled }}
 REDIS_URL: redis://{{ include "reactor.nameOf" (list . "redis") }}:6379
 {{- else }}

@@ -19,6 +19,7 @@ export const CALM = {
 export function testApp({
   host = "127.0.0.1",
   password,
+  basePath,
   whyNotReady,
   status = async () => CALM,
   patienceMs,
@@ -37,11 +38,12 @@ export function testApp({
     retry: echo,
   };
   const app = adminApp({
-    settings: { address: { host, port: 0 }, password: password && (() => password) },
+    settings: { address: { host, port: 0 }, password: password && (() => password), basePath },
     log: createLog({ level: "silent", format: "json" }),
     registry: new Registry(),
     whyNotReady: async () => whyNotReady,
     queues: () => [],
+    whyRedisIsUnusable: async () => undefined,
     workerRoutes: workerRoutes({ operations, whyNotReady: async () => whyNotReady, patienceMs }),
   });
   const post = (route: string, body: unknown, headers = {}) =>

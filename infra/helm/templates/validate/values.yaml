@@ -10,6 +10,7 @@
 {{- $_ := set .Values "snmp" (merge (.Values.snmp | default dict) (dict "debounce" dict "v3" (dict "authProtocol" "sha" "privProtocol" "aes"))) }}
 {{- $_ := set .Values "apcupsd" (merge (.Values.apcupsd | default dict) (dict "debounce" dict)) }}
 {{- $_ := set .Values "nodePower" (.Values.nodePower | default dict) }}
+{{- $_ := set .Values "admin" (.Values.admin | default dict) }}
 
 {{- if eq (base .Values.image.repository) "unifi-reactor" }}
 {{- fail (printf "image.repository is %s, UniFi Reactor's image, which cannot run this chart. Remove image.repository and image.tag from your values, or name your own build of this project." .Values.image.repository) }}
