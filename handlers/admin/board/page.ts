@@ -53,12 +53,12 @@ const WATCH_CONTACT = `{
     if (answer.status === 204) return "";
     const { error } = await answer.json();
     if (!error) throw new Error("a proxy has answered");
-    return answer.status === 503 ? "Redis is away, so no job runs. " + error : "Reactor refuses this page. " + error;
+    return answer.status === 503 ? error + " No job runs while Redis is away." : "Reactor refuses this page. " + error;
   }
 
   async function watch() {
     const found = await findTrouble().catch(() => "No contact with Reactor.");
-    const text = found && found + " What is below is out of date, and comes back by itself.";
+    const text = found && found + " What is below may be wrong, and will catch up by itself.";
     // A part of Bull Board that could not be fetched leaves it blank for good.
     if (trouble.textContent && !text && !document.getElementById("root").hasChildNodes()) location.reload();
     if (trouble.textContent !== text) trouble.textContent = text;
@@ -79,5 +79,7 @@ body { --header-offset: calc(var(--header-height) + var(--bar-height, 0px)) !imp
 #reactor-trouble { width: 100%; background: #b9251c; color: #fff; font-weight: 600; text-align: center; }
 #reactor-trouble:not(:empty) { padding: .75rem 1rem; }
 #reactor-bar:has(#reactor-trouble:not(:empty)) ~ #root main { opacity: .45; }
+/* Its toasts would repeat the bar at every poll. */
+body:has(#reactor-trouble:not(:empty)) [class^="viewport-"] { display: none; }
 @media (max-width: 768px) { #reactor-bar a { padding-inline: .75rem; } }
 `;

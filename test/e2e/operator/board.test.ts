@@ -179,6 +179,16 @@ test("over plain HTTP, behind a proxy that hides the host, only Reactor's own pa
   expect(posted).toEqual(["own"]);
 });
 
+test("cancelling the password prompt shows where the password is, also on a phone", async () => {
+  // Playwright cancels the prompt once this password has been refused.
+  const httpCredentials = { username: "admin", password: "forgotten" };
+  const phone = await browser.newPage({ httpCredentials, viewport: { width: 320, height: 640 } });
+  expect((await phone.goto(`${proxy.url}/`)).status()).toBe(401);
+  expect(await phone.locator("pre").innerText()).toContain("kubectl -n reactor get secret reactor-auth");
+  expect(await phone.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
+  await phone.close();
+});
+
 test("the program works behind a proxy that keeps the prefix, and ingest offers no overview", async () => {
   const env = {
     REDIS_URL: redis.url,
