@@ -2,6 +2,8 @@ import { once as nextEvent } from "node:events";
 import { relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import type { History } from "../../domain/history/outages.ts";
+import { describeGain, describeResult, describeSeconds, outagePath } from "../../domain/history/wording.ts";
 import { formatDuration } from "../../domain/time.ts";
 import { eventually } from "../../infra/sandbox/eventually.ts";
 import { playApplication } from "../demo/application.ts";
@@ -37,11 +39,12 @@ export async function demo({ once = false } = {}): Promise<number> {
     console.log(
       `${bold("Reactor demo")}: a throwaway homelab on 127.0.0.1. No cluster of yours is touched.\n`,
     );
+    const isWatched = !once && process.stdout.isTTY;
     const homelab = await startHomelab((stop) => stops.push(stop));
     for (const [index, step] of STORY.entries()) {
       console.log(`\n${bold(`${index + 1}. ${step.title}`)}`);
       await play(step, homelab);
-      if (!once && process.stdout.isTTY) await sleep(READING_PAUSE_MS);
+      if (isWatched) await sleep(READING_PAUSE_MS);
     }
     const title = "Another night, with an application under an autoscaler, Flux and a database operator";
     console.log(`\n${bold(`${STORY.length + 1}. ${title}`)}`);
@@ -49,11 +52,11 @@ export async function demo({ once = false } = {}): Promise<number> {
     console.log(
       `\n${bold(`${STORY.length + 2}. A long night: the battery drains, and only as much stops as has to`)}`,
     );
-    await playLadder(homelab);
+    await playLadder(homelab, isWatched);
     console.log(`\n${green("✓")} Every step ended as expected.`);
-    if (once) return 0;
-    printInvitation(homelab);
-    return await untilExit();
+    if (!once) printInvitation(homelab);
+    await printOutage(homelab, once);
+    return once ? 0 : await untilExit();
   } catch (error) {
     if (interrupted) return await untilExit();
     throw error;
@@ -87,6 +90,22 @@ async function play({ cause, play, expected, moral }: Step, homelab: Homelab): P
   if (moral) console.log(`\n   ${moral}`);
 }
 
+/** The long night, as Reactor itself recorded it. */
+async function printOutage({ adminUrl }: Homelab, isAboutToStop: boolean): Promise<void> {
+  const outage = await eventually(async () => {
+    const { outages } = (await (await fetch(`${adminUrl}/api/history`)).json()) as History;
+    return outages[0]?.state === "over" && outages[0];
+  });
+  const page = `${adminUrl}/${outagePath(outage.startedAt)}`;
+  console.log(`\n${bold("The story of that last night")}\n`);
+  printTable([
+    ["Cause", `${outage.cause}, for ${describeSeconds(outage.lengthSeconds)}`],
+    ["Result", describeResult(outage)],
+    ["Bought", green(describeGain(outage))],
+    ["Its page", isAboutToStop ? `${page} ${dim("(it stays up without --once)")}` : page],
+  ]);
+}
+
 function printInvitation({ adminUrl, kubeconfig, nutUrl, wanSwitchUrl, program }: Homelab): void {
   const reactor = `node ${shellWord(relative(".", program))}`;
   console.log(`\n${bold("Your turn.")} It all stays up until Ctrl-C.\n`);
@@ -100,6 +119,7 @@ function printInvitation({ adminUrl, kubeconfig, nutUrl, wanSwitchUrl, program }
    kubectl -n ${NAMESPACE} get automations,deployments,cronjobs
    ${reactor} survey
    ${reactor} status
+   ${reactor} history
    ${reactor} plan nut:ups=on-battery nut:ups.runtime.seconds=600
 
    ${dim("# Cut the power, and restore it")}

@@ -1,4 +1,6 @@
-import type { AutomationView, Problem, Snapshot, TargetView } from "../../domain/operator/snapshot.ts";
+import { briefingOf } from "../../domain/operator/briefing.ts";
+import type { AutomationView, Problem, Snapshot } from "../../domain/operator/snapshot.ts";
+import type { TargetView } from "../../domain/operator/target-views.ts";
 import * as words from "../../domain/operator/wording.ts";
 import { listSome } from "../../domain/wording.ts";
 import { fetchStatus } from "../operator/admin-client.ts";
@@ -13,9 +15,12 @@ export async function status({ output }: { output?: string }): Promise<void> {
   if (output === "json") return printJson(snapshot);
 
   const { time, problems, overrides, automations, targets } = snapshot;
-  const { mood, text, detail } = words.headlineOf(snapshot);
-  print({ text, tone: TONES[mood] });
-  if (detail) print(detail);
+  const { mood, trouble, amounts, names, why, battery } = briefingOf(snapshot);
+  const reasons = why.map(({ text, since }) => (since ? `${text}, since ${words.ago(since, time)}` : text));
+  print({ text: `${trouble} ${amounts}`, tone: TONES[mood] });
+  print(
+    ...[names, reasons.length > 0 ? `Why: ${listSome(reasons, 3, "; ")}.` : "", ...battery].filter(Boolean),
+  );
   if (snapshot.dryRun) print({ text: words.DRY_RUN_NOTICE, tone: "yellow" });
   for (const override of overrides) print({ text: words.describeOverride(override, time), tone: "yellow" });
 
@@ -77,7 +82,7 @@ function automationRow(automation: AutomationView, now: string): Row {
 }
 
 function targetRow(target: TargetView, now: string): Row {
-  const { ref, state, heldBy, claimedAt } = target;
+  const { ref, state, claimedAt, returnsTo, baseline, staysAsItIs } = target;
   const failure = words.describeFailure(target, now);
   return {
     cells: [
@@ -85,9 +90,13 @@ function targetRow(target: TargetView, now: string): Row {
       words.isExempt(target) ? "exempt" : state,
       words.describeHeldLevel(target),
       words.describeBaseline(target),
-      listSome(heldBy),
+      listSome(words.holdersOf(target)),
       claimedAt ? words.ago(claimedAt, now) : "",
     ],
-    notes: [...(failure ? [{ text: failure, tone: "red" as const }] : []), ...words.describeTarget(target)],
+    notes: [
+      ...(failure ? [{ text: failure, tone: "red" as const }] : []),
+      ...(staysAsItIs || (returnsTo ?? baseline) !== baseline ? [words.describeReturn(target)] : []),
+      ...words.describeTarget(target),
+    ],
   };
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import type { AutomationStatus } from "../../domain/automation/status.ts";
@@ -7,7 +8,7 @@ import { formatDuration } from "../../domain/time.ts";
 import { eventually } from "../../infra/sandbox/eventually.ts";
 import type { Homelab } from "./homelab.ts";
 import { SPARE } from "./machines.ts";
-import { dim, green, printTable, yellow } from "./print.ts";
+import { dim, green, printRow, yellow } from "./print.ts";
 import { deployment } from "./samples.ts";
 
 const NAMESPACE = "rack";
@@ -18,6 +19,8 @@ const NAMES = Object.keys(WATTS);
 const SPARE_WATTS = 60;
 const IDLE_WATTS = 40;
 const JOULES_PER_PERCENT = 9_000;
+const MS_PER_PERCENT = 110;
+const COLUMN_WIDTHS = [10, 6, 7, 5, 4, 8, 13, 8];
 
 const MANIFESTS = [
   { apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } },
@@ -109,8 +112,11 @@ function describeStatus({ matching, pending, stage }: AutomationStatus): string 
   return stage.next === undefined ? "every stage is shed" : `stage ${stage.next} waits at its gate`;
 }
 
-/** Drains a simulated battery and charges it again. Its runtime follows from what is running, as a real one's does. */
-export async function playLadder({ kube, machines, reportUps }: Homelab): Promise<void> {
+/**
+ * Drains a simulated battery and charges it again. Its runtime follows from what is running, as a real one's does.
+ * For someone who is watching, the charge moves a percent at a time.
+ */
+export async function playLadder({ kube, machines, reportUps }: Homelab, isWatched: boolean): Promise<void> {
   const refOf = (name: string) => `Deployment/${NAMESPACE}/${name}`;
   const read = (name: string) => kube.get<Workload>(refOf(name));
   const finish = await machines.holdChanges();
@@ -123,7 +129,7 @@ export async function playLadder({ kube, machines, reportUps }: Homelab): Promis
     return kube.patch(refOf(metadata.name), { status }, "status");
   }
 
-  async function measure({ onBattery, charge }: Beat) {
+  async function measure({ onBattery, charge }: Pick<Beat, "onBattery" | "charge">) {
     const workloads = await Promise.all(NAMES.map(read));
     const isUp = workloads.map(({ spec }) => Boolean(spec?.replicas));
     await Promise.all(workloads.filter((_, at) => !isUp[at]).map(observe));
@@ -135,13 +141,19 @@ export async function playLadder({ kube, machines, reportUps }: Homelab): Promis
       "ups.status": onBattery ? "OB" : "OL",
       "battery.charge": charge,
       "battery.runtime": runtime,
+      "ups.realpower": watts,
     };
     if (reported !== JSON.stringify(variables)) await reportUps(variables);
     reported = JSON.stringify(variables);
     return { isUp, spare, runtime };
   }
 
-  async function play(beat: Beat): Promise<string[]> {
+  async function play(beat: Beat, { charge: from }: Beat): Promise<string[]> {
+    await measure({ ...beat, charge: from });
+    for (let charge = from; isWatched && charge !== beat.charge; charge += Math.sign(beat.charge - from)) {
+      await measure({ ...beat, charge });
+      await sleep(MS_PER_PERCENT);
+    }
     if (beat.ready) await observe(await read(beat.ready));
     if (beat.finishes) await finish[beat.finishes]();
     const { spare: state = "on" } = beat;
@@ -182,9 +194,9 @@ export async function playLadder({ kube, machines, reportUps }: Homelab): Promis
     ),
   );
   await kube.apply(MANIFESTS);
-  const rows = [["", "charge", "runtime", ...NAMES, "machine", "cordoned", ""].map(dim)];
-  for (const beat of NIGHT) rows.push(await play(beat));
-  printTable(rows);
+  printRow(["", "charge", "runtime", ...NAMES, "machine", "cordoned"].map(dim), COLUMN_WIDTHS);
+  for (const [index, beat] of NIGHT.entries())
+    printRow(await play(beat, NIGHT[index - 1] ?? beat), COLUMN_WIDTHS);
   console.log(
     "\n   Stopping the games bought enough time at first, so the apps ran on.\n" +
       "   The machine came back first. The database waited until its Node was Ready and uncordoned,\n" +

@@ -10,11 +10,18 @@ export const dim = style("dim");
 export const green = style("green");
 export const yellow = style("yellow");
 
-export function printTable(rows: string[][]): void {
-  const widthOf = (cell = "") => stripVTControlCharacters(cell).length;
+const widthOf = (cell = "") => stripVTControlCharacters(cell).length;
+
+export function printRow(cells: string[], widths: readonly number[]): void {
   const pad = (cell: string, column: number) =>
-    cell + " ".repeat(Math.max(...rows.map((row) => widthOf(row[column]))) - widthOf(cell));
-  for (const row of rows) console.log(`   ${row.map(pad).join("  ").trimEnd()}`);
+    cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - widthOf(cell)));
+  console.log(`   ${cells.map(pad).join("  ").trimEnd()}`);
+}
+
+export function printTable(rows: string[][]): void {
+  const widthsOf = (row: string[]) =>
+    row.map((_, column) => Math.max(...rows.map((each) => widthOf(each[column]))));
+  for (const row of rows) printRow(row, widthsOf(row));
 }
 
 /** Does one part of the start, and ticks it off. */

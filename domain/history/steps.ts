@@ -37,7 +37,7 @@ function momentsOf({ startedAt, cause, shedAt, stages, targets, endedAt, restore
 
 function describe({ kind, cause, stage, targets = 0 }: Moment, automations: number): string {
   if (kind === "began") return `${cause}`;
-  if (kind === "ended") return `No longer so: ${cause}`;
+  if (kind === "ended") return `Ended: ${cause}`;
   if (kind === "restored") return "Restored";
   const taken = count(targets, automations > 1 ? "claim" : "target");
   return stage === undefined ? `Shed: ${taken}` : `Stage ${stage}${targets > 0 ? `: ${taken}` : ""}`;

@@ -59,10 +59,10 @@ export const describeGauges = (gauges: readonly GaugeReading[]): string =>
 
 /** Such as `load 310 → 140 W, runtime 11 → 34 min`. A runtime that fell with the charge is nothing that it bought. */
 export function describeGain(outage: Outage): string {
-  const hasGained = ({ start, end, gains = 0, ...gauge }: GaugeReading) =>
+  const hasGained = ({ start, end, ...gauge }: GaugeReading) =>
     start !== undefined &&
     end !== undefined &&
-    (end - start) * gains > 0 &&
+    Math.sign(end - start) === gauge.gains &&
     figureOf(gauge, start) !== figureOf(gauge, end);
   return outage.targets > 0 ? describeGauges(gaugesOf(outage).filter(hasGained).reverse()) : "";
 }

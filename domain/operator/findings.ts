@@ -14,7 +14,7 @@ export interface Findings extends Omit<Exemption, "wakeAt"> {
   ref: TargetRef;
   /** Those that ask for another level than the one that wins. */
   outvoted: { id: string; wants?: number; hasEnded?: boolean }[];
-  /** Those whose claim is the level that it is held at. */
+  /** Those that outvote them. */
   winners?: string[];
   failedChecks: FailedCheck[];
   appliedFilters: AppliedFilter[];
@@ -61,7 +61,7 @@ export function levelFindings(
     invalidExemption: exemption?.invalidExemption,
     why: claims.find(({ why }) => why)?.why,
     outvoted,
-    winners: winners.length > 0 ? winners.sort() : undefined,
+    winners: outvoted.length > 0 ? winners.sort() : undefined,
     failedChecks: distinct(claims.flatMap(({ failedChecks = [] }) => failedChecks)),
     appliedFilters: distinct(claims.flatMap(({ appliedFilters = [] }) => appliedFilters)),
     managedBy: claims.some(({ active }) => active) ? managedBy : undefined,

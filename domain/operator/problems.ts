@@ -6,8 +6,9 @@ import { kindOf, type TargetRef } from "../holds/kinds/ref.ts";
 import type { Facts } from "../status/facts.ts";
 import { describeDisagreement, outOfReachMessage } from "../status/target-facts.ts";
 import { describeCheck } from "./findings.ts";
-import type { AutomationView, Problem, ProviderView, TargetView } from "./snapshot.ts";
-import { describeContester } from "./wording.ts";
+import type { AutomationView, Problem, ProviderView } from "./snapshot.ts";
+import type { TargetView } from "./target-views.ts";
+import { describeContester, describeError } from "./wording.ts";
 
 /** One subject's share of a problem. */
 export type Complaint = Omit<Problem, "subjects"> & { subject: string };
@@ -52,10 +53,13 @@ export function targetComplaints(target: TargetView): Complaint[] {
   if (!failure) return complaints;
 
   const failed = failure.attemptsLeft > 0 ? "ActionFailed" : "RetryBudgetExhausted";
-  // Without its ref, one cause that hits a hundred targets reads as one problem.
-  const message = failure.error.replace(`${subject}: `, "").replace(`target ${subject} `, "");
   return [
-    { severity: "error", reason: state === "releasing" ? "ReleaseFailed" : failed, message, subject },
+    {
+      severity: "error",
+      reason: state === "releasing" ? "ReleaseFailed" : failed,
+      message: describeError(target),
+      subject,
+    },
     ...complaints,
   ];
 }
@@ -109,12 +113,28 @@ export const providerComplaints = ({ name, stale, polled }: ProviderView): Compl
       ]
     : [];
 
-/** One problem for each cause, errors first. */
+/** The API server's refusals name the object, its namespace or one of its pods. */
+function withoutSubject({ message, subject }: Complaint): string {
+  const [name, namespace] = subject.split("/").reverse();
+  const isOwn = (word: string) => word === name || word === namespace || word.startsWith(`${name}-`);
+  return message.replace(/[\w-]+(\.[\w-]+)*/g, (word) => (isOwn(word) ? "…" : word));
+}
+
+/** One problem for each cause, errors first. Messages that differ only in their subjects' names have one cause. */
 export function groupComplaints(complaints: readonly Complaint[]): Problem[] {
+  const all = complaints.map((complaint) => ({ ...complaint, general: withoutSubject(complaint) }));
+  const wordings = new Map<string, Set<string>>();
+  for (const { general, message } of all)
+    wordings.set(general, (wordings.get(general) ?? new Set<string>()).add(message));
+
   const groups = new Map<string, [Omit<Complaint, "subject">, Set<string>]>();
-  for (const { subject, ...cause } of complaints) {
-    const key = `${cause.severity} ${cause.reason} ${cause.message}`;
-    groups.set(key, [cause, (groups.get(key)?.[1] ?? new Set<string>()).add(subject)]);
+  for (const { severity, reason, subject, general, message: own } of all) {
+    const message = wordings.get(general)?.size === 1 ? own : general;
+    const key = `${severity} ${reason} ${message}`;
+    groups.set(key, [
+      { severity, reason, message },
+      (groups.get(key)?.[1] ?? new Set<string>()).add(subject),
+    ]);
   }
   return [...groups]
     .sort(([a], [b]) => (a < b ? -1 : 1))

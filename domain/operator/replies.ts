@@ -1,5 +1,5 @@
 import { listSome } from "../wording.ts";
-import type { Answers, Flipped } from "./requests.ts";
+import type { Answers, Command, Flipped, RequestOf } from "./requests.ts";
 import { describeOverride, inTime } from "./wording.ts";
 
 /** One line of what a command says. */
@@ -41,3 +41,16 @@ export const REPLIES = {
     ];
   },
 };
+
+/** The same as one text. Undefined for a command that has no button. */
+export function replyTo<Name extends Command>(
+  name: Name,
+  answer: Answers[Name],
+  request: RequestOf<Name>,
+): string | undefined {
+  const replies: { [Each in Command]?: (answer: Answers[Each], request: RequestOf<Each>) => Line[] } =
+    REPLIES;
+  return replies[name]?.(answer, request)
+    .map((line) => `${typeof line === "string" ? line : line.text}\n`)
+    .join("");
+}

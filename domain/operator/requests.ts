@@ -99,8 +99,10 @@ export interface Answers {
   exempt: { time: string; ref: string; until?: string; wasExempt: boolean; automations: string[] };
 }
 
+export type Commands = { [Name in Command]: (request: RequestOf<Name>) => Promise<Answers[Name]> };
+
 /** What a worker does for the admin API. */
-export type Operations = { [Name in Command]: (request: RequestOf<Name>) => Promise<Answers[Name]> } & {
+export type Operations = Commands & {
   status(): Promise<Snapshot>;
   history(): Promise<History>;
   /** The outage that was going on at this time. */

@@ -1,9 +1,9 @@
-import { addressOf } from "../holds/kinds/ref.ts";
 import { overrideName } from "../state/state-view.ts";
 import { formatDuration } from "../time.ts";
-import { count, listSome } from "../wording.ts";
+import { count } from "../wording.ts";
 import { describeCells, describeFindings, describeLevelOf } from "./findings.ts";
-import type { AutomationView, OverrideView, ProviderView, Snapshot, TargetView } from "./snapshot.ts";
+import type { AutomationView, OverrideView, ProviderView } from "./snapshot.ts";
+import type { TargetView } from "./target-views.ts";
 
 // The overview page and `reactor status` say the same things in the same words.
 
@@ -15,50 +15,6 @@ const between = (from: string, to: string) =>
 export const ago = (time: string, now: string): string =>
   time >= now ? "just now" : `${between(time, now)} ago`;
 export const inTime = (time: string, now: string): string => `in ${between(now, time)}`;
-
-/** Is anything wrong, and what is being held? */
-export function headlineOf({ problems, targets: all, automations, overrides }: Snapshot) {
-  // A keeper that is held for a target's sake is told of with that target.
-  const keepers = new Set(all.flatMap(({ keepers = [] }) => keepers.map(({ ref }) => ref)));
-  const targets = all.filter(({ ref, state }) => state !== "held" || !keepers.has(ref));
-  const errors = problems.filter(({ severity }) => severity === "error").length;
-  const warnings = problems.length - errors;
-  const trouble = [errors && count(errors, "problem"), warnings && count(warnings, "warning")].filter(
-    Boolean,
-  );
-  const amounts = Object.entries({
-    held: "held",
-    releasing: "not yet restored",
-    withheld: "held on paper only",
-  }).flatMap(([state, words]) => {
-    const amount = new Set(targets.filter((target) => target.state === state).map(({ ref }) => ref)).size;
-    return amount === 0 ? [] : `${count(amount, "target")} ${amount === 1 ? "is" : "are"} ${words}.`;
-  });
-  const matching = automations.filter((each) => each.matching && each.mode === "active");
-  const causes = [...new Set(matching.flatMap(({ when, pending }) => (pending ? [] : (when ?? []))))];
-  const heldRefs = new Set(targets.filter(({ state }) => state === "held").map(({ ref }) => ref));
-  const held = [...heldRefs].map((ref) => addressOf(ref).name);
-  const waiting = automations.filter(
-    ({ pending, stage }) => pending ?? stage?.holding ?? stage?.waitingFor,
-  ).length;
-  const exempt = [
-    ...new Set(targets.flatMap(({ ref, exemptUntil }) => (exemptUntil ? addressOf(ref).name : []))),
-  ];
-  const isBusy = amounts.length + matching.length + waiting + overrides.length > 0;
-  const mood: Mood = errors > 0 ? "error" : warnings > 0 ? "warning" : isBusy ? "active" : "calm";
-  return {
-    mood,
-    text: `${trouble.join(", ") || "No problems"}. ${amounts.join(" ") || "Nothing is held."}`,
-    detail: [
-      held.length > 0 && `Held: ${listSome(held, 5)}.`,
-      exempt.length > 0 && `Exempt: ${listSome(exempt, 5)}.`,
-      causes.length > 0 && `Matching: ${listSome(causes)}.`,
-      waiting > 0 && `${count(waiting, "Automation")} ${waiting === 1 ? "is" : "are"} waiting.`,
-    ]
-      .filter(Boolean)
-      .join(" "),
-  };
-}
 
 export const DRY_RUN_NOTICE = "This install is a dry run: it writes no target and sends nothing.";
 
@@ -126,6 +82,26 @@ export function describeBaseline(target: TargetView): string {
   if (resize) return "each pod's own size";
   return baseline === undefined ? "unknown" : describeLevelOf(target, baseline);
 }
+
+/** What becomes of it once every claim has ended. */
+export function describeReturn(target: TargetView): string {
+  const { resize, returnsTo, staysAsItIs, state } = target;
+  if (state === "not held" || state === "withheld") return "";
+  if (staysAsItIs) return "stays as it is afterwards";
+  if (resize) return state === "not shed" ? "" : "returns to each pod's own size";
+  if (returnsTo === undefined) return state === "not shed" ? "" : "its baseline is unknown";
+  return state === "not shed" && returnsTo === target.level
+    ? ""
+    : `returns to ${describeLevelOf(target, returnsTo)}`;
+}
+
+/** Those whose claims count. The outvoted are told of in its findings. */
+export const holdersOf = ({ heldBy, outvoted }: TargetView): string[] =>
+  heldBy.filter((holder) => !outvoted.some(({ id }) => id === holder));
+
+/** The cause of its failure, without its own ref. */
+export const describeError = ({ ref, failure }: TargetView): string =>
+  (failure?.error ?? "").replace(`${ref}: `, "").replace(`target ${ref} `, "");
 
 export function describeFailure({ failure }: TargetView, now: string): string | undefined {
   if (!failure) return undefined;

@@ -1,16 +1,22 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { replyTo } from "../../domain/operator/replies.ts";
 import {
   type Command,
+  type Commands,
   type Operations,
   parseRequest,
   REQUESTS,
-  type RequestOf,
 } from "../../domain/operator/requests.ts";
+import { formatTime, parseTypedTime } from "../../domain/time.ts";
 import { messageOf } from "../../infra/log.ts";
 import { within } from "../../infra/timing.ts";
 import { UsageError } from "../../infra/usage-error.ts";
-import { overviewPage, PAGE_HEADERS, unavailablePage } from "./overview/page.ts";
+import { rootFrom } from "./base-path.ts";
+import { messagePage, PAGE_HEADERS, type View } from "./pages/layout.ts";
+import { outagePage } from "./pages/outage.ts";
+import { overviewPage } from "./pages/overview.ts";
+import type { Html } from "./pages/parts.ts";
 
 export interface WorkerRouteDeps {
   operations: Operations;
@@ -21,9 +27,12 @@ export interface WorkerRouteDeps {
 
 const MAX_BODY_MIB = 4;
 
+const NO_OUTAGE =
+  "An Automation keeps its last ten episodes in its status. One that has just begun appears here once that is written.";
+
 class Unavailable extends Error {}
 
-/** The overview page and `/api`. */
+/** The pages and `/api`. */
 export function workerRoutes({ operations, whyNotReady, patienceMs = 20_000 }: WorkerRouteDeps): Hono {
   // A worker's commands wait for Redis, so one that was let through would be carried out long after its 503.
   async function whenReady<T>(work: () => Promise<T>): Promise<T> {
@@ -40,10 +49,16 @@ export function workerRoutes({ operations, whyNotReady, patienceMs = 20_000 }: W
     return result;
   }
 
-  async function answer(context: Context, work: () => Promise<object>): Promise<Response> {
+  async function answer<T extends object>(
+    context: Context,
+    work: () => Promise<T>,
+    asText?: (result: T) => string | undefined,
+  ): Promise<Response> {
     context.header("cache-control", "no-store");
     try {
-      return context.json(await whenReady(work));
+      const result = await whenReady(work);
+      const text = context.req.header("accept") === "text/plain" ? asText?.(result) : undefined;
+      return text === undefined ? context.json(result) : context.text(text);
     } catch (error) {
       if (error instanceof UsageError) return context.json({ error: error.message }, 400);
       if (error instanceof Unavailable)
@@ -59,24 +74,47 @@ export function workerRoutes({ operations, whyNotReady, patienceMs = 20_000 }: W
       if (body === undefined) return context.json({ error: "The body is not JSON." }, 400);
       const request = parseRequest(name, body);
       if (!request.ok) return context.json({ error: request.error }, 400);
-      const operation = operations[name] as (given: RequestOf<Name>) => Promise<object>;
-      return answer(context, () => operation(request.value));
+      const commands: Commands = operations;
+      return answer(
+        context,
+        () => commands[name](request.value),
+        (result) => replyTo(name, result, request.value),
+      );
     };
   const only = (allow: string) => (context: Context) =>
     context.json({ error: `Use ${allow}.` }, 405, { allow });
 
-  const app = new Hono({ strict: false });
-  app.get("/", async (context) => {
+  async function page(context: Context, render: (view: View) => Promise<{ body: Html; status?: 404 }>) {
+    const { req } = context;
     const view = {
-      filter: context.req.query("q")?.trim() ?? "",
-      all: context.req.query("all") !== undefined,
+      root: rootFrom(req.url),
+      filter: req.query("q")?.trim() ?? "",
+      all: req.query("all") !== undefined,
     };
-    return whenReady(operations.status).then(
-      (snapshot) => context.html(overviewPage(snapshot, view), 200, PAGE_HEADERS),
-      (error) => context.html(unavailablePage(messageOf(error), view), 503, PAGE_HEADERS),
-    );
-  });
+    const { body, status } = await whenReady(() => render(view)).catch((error) => ({
+      body: messagePage("error", "Reactor cannot tell how things stand.", messageOf(error), view),
+      status: 503 as const,
+    }));
+    return context.html(body, status ?? 200, PAGE_HEADERS);
+  }
+
+  const app = new Hono({ strict: false });
+  app.get("/", (context) =>
+    page(context, async (view) => ({
+      body: overviewPage(await operations.status(), await operations.history(), view),
+    })),
+  );
+  app.get("/outages/:time", (context) =>
+    page(context, async (view) => {
+      const date = parseTypedTime(context.req.param("time"));
+      const story = date === undefined ? undefined : await operations.story(formatTime(date));
+      return story
+        ? { body: outagePage(story, view) }
+        : { body: messagePage("plain", "No outage is recorded at that time.", NO_OUTAGE, view), status: 404 };
+    }),
+  );
   app.get("/api/status", (context) => answer(context, operations.status)).all(only("GET"));
+  app.get("/api/history", (context) => answer(context, operations.history)).all(only("GET"));
   const limit = bodyLimit({
     maxSize: MAX_BODY_MIB * 2 ** 20,
     onError: (context) => context.json({ error: `The body is over ${MAX_BODY_MIB} MiB.` }, 413),

@@ -12,23 +12,22 @@ import {
   targetComplaints,
   troubleFirst,
 } from "../../domain/operator/problems.ts";
-import type { ProviderView, Snapshot } from "../../domain/operator/snapshot.ts";
+import { automationView, type ProviderView, type Snapshot } from "../../domain/operator/snapshot.ts";
 import {
   annotatedView,
-  automationView,
   type Install,
   isWorthShowing,
   levelView,
   powerView,
   resizeView,
-} from "../../domain/operator/snapshot.ts";
+} from "../../domain/operator/target-views.ts";
+import { timelineLines } from "../../domain/operator/timeline.ts";
 import { unavailable } from "../../domain/power/checks.ts";
 import { carriesPowerHold, powerHoldOn } from "../../domain/power/hold.ts";
 import type { PowerOutcome } from "../../domain/power/outcome.ts";
 import { buildStatus } from "../../domain/status/build.ts";
 import { type Facts, timeOf } from "../../domain/status/facts.ts";
 import { POWER_SWITCH, type TargetFacts } from "../../domain/status/target-facts.ts";
-import { formatTime } from "../../domain/time.ts";
 import { type CurrentState, readState } from "../../infra/redis/current-state.ts";
 import { readTimeline } from "../../infra/redis/timeline.ts";
 import type { Uses } from "../../infra/services.ts";
@@ -43,7 +42,7 @@ export interface SnapshotDeps
   gatherFacts: GatherFacts;
   /** Of the providers that are polled, by name. */
   pollIntervals: ReadonlyMap<string, number>;
-  settings: Omit<Install, "calendar"> & { maxObservationAgeMs(provider: string): number | undefined };
+  settings: Pick<Install, "dryRun" | "retry"> & { maxObservationAgeMs(provider: string): number | undefined };
 }
 
 const MISSED_POLLS = 3;
@@ -59,7 +58,6 @@ const API_SERVER_AWAY: Complaint = {
 /** Built from Redis and the caches, and not from stored statuses: it stays true while those cannot be written. */
 export async function takeSnapshot(deps: SnapshotDeps): Promise<Snapshot> {
   const { availability, ledger, holds, gatherFacts, redis, pollIntervals, settings, clock } = deps;
-  const install = { ...settings, calendar: clock };
   const isReachable = await availability.isReady();
   const [state, verdicts, outcomes, timeline] = await Promise.all([
     readState(ledger, clock),
@@ -74,9 +72,17 @@ export async function takeSnapshot(deps: SnapshotDeps): Promise<Snapshot> {
       const facts = isJudged
         ? await gatherFacts(automation, verdict, { providers: state.providers, outcomes })
         : undefined;
-      return { facts, view: automationView(automation, facts ? buildStatus(facts) : automation.status) };
+      const status = facts ? buildStatus(facts) : automation.status;
+      return { facts, status, view: automationView(automation, status) };
     }),
   );
+  const ends = new Map(automations.map(({ view, status }) => [view.id, status.history?.[0]?.endedAt]));
+  const install: Install = {
+    ...settings,
+    calendar: clock,
+    endedAt: (id) => ends.get(id),
+    leavesAsItIs: (id) => deps.automations.get(id)?.spec?.reversal === "None",
+  };
   const levels = outcomes.get("level") as ReadonlyMap<TargetRef, LevelOutcome>;
   const targets = [
     ...[...levels].map(([ref, outcome]) => levelView(ref, outcome, install)),
@@ -128,7 +134,7 @@ export async function takeSnapshot(deps: SnapshotDeps): Promise<Snapshot> {
       ({ ref }) => ref,
       () => true,
     ),
-    timeline: timeline.map(({ at, kind, text }) => ({ time: formatTime(at), kind, text })),
+    timeline: timelineLines(...timeline),
   };
 }
 

@@ -15,7 +15,7 @@ function startDemo(...args: string[]) {
 describe.concurrent("reactor demo", () => {
   test("plays the outage, prints commands that work, and leaves nothing after Ctrl-C", async ({ expect }) => {
     const demo = startDemo();
-    await demo.waitUntil(() => demo.text().includes("/primary"));
+    await demo.waitUntil(() => demo.text().includes("Its page"));
     expect(demo.text()).toMatch(
       /qbittorrent +0 replicas +was 1, held by pause-on-backup-wan and shed-on-battery/,
     );
@@ -42,6 +42,8 @@ describe.concurrent("reactor demo", () => {
         .text()
         .split("\n")
         .find((line) => line.includes(part));
+    const page = await fetch(/http\S+/.exec(printed("Its page"))[0]);
+    expect(await page.text()).toContain("Stage 3");
     const type = (part: string) => run("sh", ["-ec", `${printed("export")}\n${printed(part)}`]);
     await type("curl -d ONBATT");
     await type("wan/backup");
@@ -63,7 +65,9 @@ describe.concurrent("reactor demo", () => {
   test("with --once, exits 0 when the outage is over", async ({ expect }) => {
     const demo = startDemo("--once");
     expect(await demo.exited).toEqual({ code: 0, signal: null });
-    expect(demo.text()).toMatch(/Every step ended as expected\.$/);
+    expect(demo.text()).toMatch(
+      /as expected[\s\S]*Cause +nut:ups is on-battery.*\n.*shed in .*restored in .*\n +Bought +load 550 → 40 W, runtime 27 → 45 min\n +Its page +http\S+\/outages\/.*$/,
+    );
     expect(demo.leftovers()).toEqual([]);
   });
 
