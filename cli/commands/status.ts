@@ -16,7 +16,7 @@ export async function status({ output }: { output?: string }): Promise<void> {
 
   const { time, problems, overrides, automations, targets } = snapshot;
   const { mood, trouble, amounts, names, why, battery } = briefingOf(snapshot);
-  const reasons = why.map(({ text, since }) => (since ? `${text}, since ${words.ago(since, time)}` : text));
+  const reasons = why.map(({ text, since }) => (since ? `${text} (began ${words.ago(since, time)})` : text));
   print({ text: `${trouble} ${amounts}`, tone: TONES[mood] });
   print(
     ...[names, reasons.length > 0 ? `Why: ${listSome(reasons, 3, "; ")}.` : "", ...battery].filter(Boolean),

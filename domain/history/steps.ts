@@ -39,8 +39,9 @@ function describe({ kind, cause, stage, targets = 0 }: Moment, automations: numb
   if (kind === "began") return `${cause}`;
   if (kind === "ended") return `Ended: ${cause}`;
   if (kind === "restored") return "Restored";
-  const taken = count(targets, automations > 1 ? "claim" : "target");
-  return stage === undefined ? `Shed: ${taken}` : `Stage ${stage}${targets > 0 ? `: ${taken}` : ""}`;
+  // Several Automations may share targets, so their counts cannot be added.
+  const taken = automations === 1 && targets > 0 ? `: ${count(targets, "target")}` : "";
+  return `${stage === undefined ? "Shed" : `Stage ${stage}`}${taken}`;
 }
 
 /** The steps of these episodes, in order. */
@@ -48,10 +49,9 @@ export function stepsOf(parts: readonly { id: string; episode: Episode }[]): Out
   const merged = new Map<string, Moment & { automations: string[] }>();
   for (const { id, episode } of parts) {
     for (const moment of momentsOf(episode)) {
-      const { time, kind, stage = 0, cause, targets = 0 } = moment;
+      const { time, kind, stage = 0, cause } = moment;
       const order = [time, KINDS.indexOf(kind), String(stage).padStart(4, "0"), cause].join(" ");
-      const step = merged.get(order) ?? { ...moment, targets: 0, automations: [] };
-      step.targets = (step.targets ?? 0) + targets;
+      const step = merged.get(order) ?? { ...moment, automations: [] };
       step.automations.push(id);
       merged.set(order, step);
     }

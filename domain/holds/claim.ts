@@ -30,6 +30,9 @@ export interface Claim {
   appliedFilters?: AppliedFilter[];
 }
 
+/** The stamp of a claim that follows from another hold, as a keeper's does. It has no reversal, and goes with that hold. */
+export const IMPLIED = "implied";
+
 /** A claimant's claim, before any guard. `held` is absent for a target that is under no hold. */
 export function claimOf(claimant: Claimant, target: Target | undefined, held?: { baseline?: number }): Claim {
   const { id, stamp, automation, verdict, holder, claiming, waiting } = claimant;

@@ -1,6 +1,6 @@
 import type { AutomationId } from "../automation/automation.ts";
 import { parseBaseline, unreadableBaselineMessage } from "./baseline.ts";
-import { type Claim, reversalLevel } from "./claim.ts";
+import { type Claim, IMPLIED, reversalLevel } from "./claim.ts";
 import { type Held, type Hold, type HoldRecord, wasTakenBack } from "./hold.ts";
 import { type Target, whyDataIsLost } from "./kinds/target.ts";
 
@@ -31,7 +31,9 @@ export function fold(claims: readonly Claim[], held: Held | undefined): Decision
 
 /** The level that a held target goes to once every claim has ended. Undefined if it will stay as it is. */
 export function levelAfterRelease(claims: readonly Claim[], held: Held): number | undefined {
-  const ended = claims.map((claim) => ({ ...claim, level: undefined, offers: claim.offers || claim.active }));
+  const ended = claims
+    .filter(({ stamp }) => stamp !== IMPLIED)
+    .map((claim) => ({ ...claim, level: undefined, offers: claim.offers || claim.active }));
   const decision = fold(ended, held);
   return decision.kind === "release" ? decision.level : undefined;
 }

@@ -27,6 +27,9 @@ export interface Reason {
   since?: string;
 }
 
+/** Sorts after every time. */
+const LATER = "later";
+
 const AMOUNTS = {
   held: "held",
   "not shed": "not shed",
@@ -57,21 +60,25 @@ export function briefingOf(snapshot: Snapshot): Briefing {
   };
 }
 
-function reasonOf({ episode, pending, matching, when = "" }: AutomationView): Reason {
-  const cause = `${episode?.cause ?? when}${episode?.drill ? " (drill)" : ""}`;
-  if (pending?.matching) return { text: when };
-  return { text: matching && !pending ? cause : `no longer so: ${cause}`, since: episode?.startedAt };
+function reasonOf({ episode, pending, matching, drill, when = "" }: AutomationView): Reason {
+  const current = pending?.matching ? undefined : episode;
+  const cause = `${current?.cause ?? when}${(current ? current.drill : drill) ? " (drill)" : ""}`;
+  return {
+    text: (pending?.matching ?? matching) ? cause : `no longer so: ${cause}`,
+    since: current?.startedAt,
+  };
 }
 
 function reasonsOf(automations: readonly AutomationView[]): Reason[] {
-  const all = automations.map(reasonOf).sort((a, b) => (a.since ?? "~").localeCompare(b.since ?? "~"));
+  const all = automations.map(reasonOf).sort((a, b) => (a.since ?? LATER).localeCompare(b.since ?? LATER));
   const earliest = new Map(all.toReversed().map((reason) => [reason.text, reason]));
   return all.filter((reason) => earliest.get(reason.text) === reason);
 }
 
 function batteriesBehind(why: readonly Reason[], { providers }: Snapshot): string[] {
   return providers.flatMap(({ name, state, stale }) => {
-    if (!why.some(({ text }) => text.split(/[\s(]/).some((word) => word.startsWith(`${name}:`)))) return [];
+    const ownUps = new RegExp(`(^|[ (])${name}:(ups|unit)\\b`);
+    if (!why.some(({ text }) => ownUps.test(text))) return [];
     const numbers = Object.entries(state).filter(([key]) => isUpsNumber(key));
     const readings = Object.fromEntries(numbers.map(([key, value]) => [key, { start: Number(value) }]));
     const text = describeGauges(gaugesOf({ readings }));
@@ -80,7 +87,8 @@ function batteriesBehind(why: readonly Reason[], { providers }: Snapshot): strin
 }
 
 function describeEnd({ clearFor, until }: AutomationView): string {
-  return `ends when that is over${clearFor ? ` for ${clearFor}` : ""}${until ? ` and ${until}` : ""}`;
+  const end = clearFor ? `ends ${clearFor} after its condition does` : "ends when its condition does";
+  return until ? `${end}, once ${until}` : end;
 }
 
 function nextSteps(automations: readonly AutomationView[], now: string): Briefing["next"] {
@@ -89,10 +97,12 @@ function nextSteps(automations: readonly AutomationView[], now: string): Briefin
     const isWaiting = pending || stage?.waitingFor || stage?.holding !== undefined;
     const wait = isWaiting && describeWait(automation, now);
     // After the times come the other waits, and then the ends.
-    const order = pending?.at ?? gates?.opensAt ?? "A";
+    const order = pending?.at ?? gates?.opensAt ?? LATER;
     return [
       ...(wait ? [{ id, text: wait, order }] : []),
-      ...(matching && !pending ? [{ id, text: describeEnd(automation), order: "B" }] : []),
+      ...(matching && !pending
+        ? [{ id, text: describeEnd(automation), order: `${LATER} ${automation.until ? 1 : 2}` }]
+        : []),
     ];
   });
   const byText = new Map<string, string[]>();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { AutomationId } from "../automation/automation.ts";
-import type { Claim } from "../holds/claim.ts";
+import { type Claim, IMPLIED } from "../holds/claim.ts";
 import { claimedBy, type Target } from "../holds/kinds/target.ts";
 import { parseJson } from "../parsed.ts";
 import { qualified } from "../resources/names.ts";
@@ -85,7 +85,7 @@ export const powerHoldersOf = (hold: PowerHold | undefined): AutomationId[] =>
 export const cordonClaimsOf = (node: Annotated | undefined): Claim[] =>
   (powerHoldOn(node)?.holders ?? []).map((id) => ({
     id,
-    stamp: "implied",
+    stamp: IMPLIED,
     level: 0,
     active: true,
     offers: false,

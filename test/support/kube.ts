@@ -96,8 +96,9 @@ export class TestKube extends Kube {
   /**
    * Makes the API server refuse updates of a target, by a ValidatingAdmissionPolicy, until `allow()`.
    * With `only: "scale"` its annotations can still be written; with `only: "object"`, its scale.
+   * With `all`, every other object of its kind in the namespace is refused too.
    */
-  async refuseWrites(target: Ref, { only, message = "refused by the test's policy" } = {}) {
+  async refuseWrites(target: Ref, { only, all, message = "refused by the test's policy" } = {}) {
     const ref = refOf("Deployment", target);
     const { apiVersion, kind, metadata } = await this.get(ref);
     const plural = `${kind.toLowerCase()}s`;
@@ -107,7 +108,7 @@ export class TestKube extends Kube {
       apiGroups: ["*"],
       apiVersions: ["*"],
       operations: ["UPDATE"],
-      resourceNames: [metadata.name],
+      resourceNames: all ? [] : [metadata.name],
     };
     const elsewhere = metadata.namespace ? `request.namespace != '${metadata.namespace}'` : "false";
     const created = await this.createAll(

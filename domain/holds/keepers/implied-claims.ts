@@ -2,7 +2,7 @@ import { type AutomationId, splitId } from "../../automation/automation.ts";
 import { isTrusted } from "../../automation/hold-actions.ts";
 import type { Present } from "../../clock.ts";
 import { parseBaseline } from "../baseline.ts";
-import type { Claim } from "../claim.ts";
+import { type Claim, IMPLIED } from "../claim.ts";
 import { findHold } from "../find-hold.ts";
 import type { Held, HoldRecord } from "../hold.ts";
 import { carriesHold, needsScaleRead, type Target } from "../kinds/target.ts";
@@ -77,7 +77,7 @@ export function impliedClaims(
   const asWritten = (level: number) => kind.levelOf(kind.fieldsAt(level, baseline));
   return [...levels].map(([id, level]) => ({
     id,
-    stamp: "implied",
+    stamp: IMPLIED,
     level: asWritten(level),
     active: true,
     offers: false,

@@ -1,6 +1,7 @@
 import { html } from "hono/html";
 import type { Point, Story } from "../../../domain/history/curves.ts";
 import type { Outage } from "../../../domain/history/outages.ts";
+import type { OutageStep } from "../../../domain/history/steps.ts";
 import { describeSpan, figureOf, type GaugeReading, gaugesOf } from "../../../domain/history/wording.ts";
 import { formatTime } from "../../../domain/time.ts";
 import { clockText, type Html } from "./parts.ts";
@@ -58,9 +59,11 @@ export function chart({ outage, span, curves }: Story): Html {
 }
 
 /** Labels that would collide go on separate rows. Those that find no room are left to the list of steps. */
-function marksOf({ steps }: Outage, xOf: Scale): Mark[] {
+function marksOf({ steps, restoredAt }: Outage, xOf: Scale): Mark[] {
   const marks: Mark[] = [];
-  for (const { time, kind, stage } of steps.filter(({ kind }) => kind !== "began")) {
+  const isMarked = ({ kind, time }: OutageStep) =>
+    kind === "restored" ? time === restoredAt : kind !== "began";
+  for (const { time, kind, stage } of steps.filter(isMarked)) {
     const [x, label] = [xOf(Date.parse(time)), stage === undefined ? kind : `stage ${stage}`];
     const near = marks.filter((mark) => labelStart(x) - labelStart(mark.x) < LABEL_WIDTH);
     const row = [...Array(MOST_LABEL_ROWS).keys()].find((each) => near.every((mark) => mark.row !== each));
@@ -80,7 +83,10 @@ function markLabel({ x, label, row }: Mark, height: number): Html {
 function panel(gauge: GaugeReading, points: Point[], isSampled: boolean, xOf: Scale, backdrop: Html): Html {
   const values = points.map(([, value]) => value);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const [bottom, top] = [Math.min(0, least), Math.max(0, most)];
+  // A battery that recharges under no load has hours of runtime, which would flatten the outage itself.
+  const ceiling =
+    gauge.name === "runtime" && gauge.end ? 2 * Math.max(gauge.start ?? 0, gauge.end) : Infinity;
+  const [bottom, top] = [Math.min(0, least), Math.max(0, Math.min(most, ceiling))];
   // The top of the panel is left free for its caption.
   const yOf = (value: number) => rounded(100 - ((value - bottom) / (top - bottom || 1)) * 72);
   const [first, ...rest] = points.map(([date, value]) => [xOf(date), yOf(value)]);
@@ -88,8 +94,7 @@ function panel(gauge: GaugeReading, points: Point[], isSampled: boolean, xOf: Sc
   const line =
     first &&
     `M${first}${rest.map(([x, y]) => (isSampled ? `H${x}V${y}` : `L${x},${y}`)).join("")}${isSampled ? "H100" : ""}`;
-  const range =
-    first && least < most && `${figureOf(gauge, least)} to ${figureOf(gauge, most)} ${gauge.unit}`.trim();
+  const range = first && least < most && `${figureOf(gauge, least)} to ${figureOf(gauge, most)}`;
   const series = gauge.unit ? gauge.name : "other";
   return html`<figure class="${series}" data-key="${gauge.label}">
     <figcaption><span><strong>${gauge.name}</strong> ${describeSpan(gauge)}</span>${range && html`<span class="soft">range ${range}</span>`}</figcaption>

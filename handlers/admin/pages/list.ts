@@ -36,7 +36,7 @@ export interface List<T> {
   limit?: number;
 }
 
-const PAIRS_SHOWN = 12;
+const PAIRS_SHOWN = 8;
 const DETAILS_SHOWN = 50;
 
 const patternOf = (filter: string) =>

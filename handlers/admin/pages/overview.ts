@@ -61,7 +61,7 @@ function header(
     <dl>
       ${why.length > 0 && html`<div id="why"><dt>Why</dt><dd>${few(reasons, "#automations")}${battery.slice(0, 1).map((text) => html`<p>${text}</p>`)}</dd></div>`}
       ${next.length > 0 && html`<div id="next"><dt>Next</dt><dd>${few(steps, "#automations")}</dd></div>`}
-      <div id="held"><dt>Now</dt><dd><p><strong>${amounts}</strong> <span class="soft">${names}</span></p></dd></div>
+      <div id="held"><dt>Now</dt><dd><p><strong>${amounts}</strong></p><p class="soft">${names}</p></dd></div>
     </dl>
   </header>`;
 }

@@ -26,14 +26,14 @@ mark { border-radius: 2px; background: #ffe27a; color: #191d24; }
 
 /* Whatever can be pressed is 44 px each way, for a thumb. */
 .action, h3 a, summary, #worst, input, dialog button { min-height: 44px; min-width: 44px; }
-.action, h3 a, #worst { display: inline-flex; align-items: center; }
+.action, #worst { display: inline-flex; align-items: center; }
 .action { justify-content: center; padding: 0 .6rem; border: 0; border-radius: 6px; background: none; color: var(--active); font: inherit; font-size: .88rem; text-decoration: none; white-space: nowrap; cursor: pointer; }
 .action:hover { background: color-mix(in srgb, var(--active) 9%, transparent); }
 button.action { font-weight: 600; }
 @media (scripting: none) { button.action { display: none; } }
 
 nav, main, footer { max-width: 76rem; margin: 0 auto; padding: 0 1rem; }
-nav { display: flex; gap: .4rem; align-items: center; height: 3.5rem; }
+nav { display: flex; gap: .4rem; align-items: center; height: 3.9rem; }
 nav form { min-width: 0; }
 .brand { margin: 0 auto 0 -.6rem; color: inherit; font-size: 1.05rem; font-weight: 700; }
 nav .action { flex: none; }
@@ -49,8 +49,9 @@ header, .notice { border-left: 5px solid var(--tone); border-radius: 8px; backgr
 header { padding: .6rem 1rem .9rem; }
 header .head { min-height: 44px; align-items: center; }
 h1 { color: var(--tone); font-size: clamp(1.3rem, 4.5vw, 1.75rem); line-height: 1.25; }
-header dl > div { display: grid; grid-template-columns: 3.7rem minmax(0, 1fr); align-items: baseline; margin-top: .45rem; }
+header dl > div { display: grid; grid-template-columns: max(3.4rem, var(--label, 0rem)) minmax(0, 1fr); align-items: baseline; margin-top: .45rem; }
 header dt { color: var(--soft); font-size: .72rem; font-weight: 700; letter-spacing: .04em; text-transform: uppercase; }
+header:has(#result) { --label: 4.4rem; }
 header dd .action { margin: -.6rem; }
 #worst { color: var(--tone); }
 #worst span, header dd p { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3; overflow: hidden; }
@@ -68,15 +69,16 @@ section { margin-top: .6rem; }
 .title { display: flex; justify-content: space-between; align-items: center; min-height: 44px; }
 h2 { font-size: 1rem; }
 h3 { font-size: 1em; font-weight: 600; }
-h3 a { margin-block: -.7rem; }
+h3 a { display: inline-block; margin-block: -.7rem; padding-block: .7rem; text-decoration: none; }
 .card { border: 1px solid var(--line); border-radius: 8px; background: var(--card); }
 .card > li { padding: .6rem .9rem; }
 .card > li + li { border-top: 1px solid var(--line); }
 .card > .more { padding: 0 .3rem; }
-.head, .body { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 .75rem; }
+.head, .body { display: flex; justify-content: space-between; gap: 0 .75rem; }
 .head { align-items: baseline; }
+.head > p { flex: none; }
 .head p, .text { font-size: .92rem; }
-.body { align-items: center; }
+.body { flex-wrap: wrap; align-items: center; }
 .text { flex: 1 1 18rem; min-width: 0; }
 .actions { display: flex; margin: 0 -.6rem -.55rem auto; }
 .pill { padding: .05rem .55rem; border-radius: 1rem; background: color-mix(in srgb, var(--tone) 10%, transparent); color: var(--tone); font-size: .82rem; font-weight: 600; }
@@ -85,6 +87,8 @@ h3 a { margin-block: -.7rem; }
 summary { align-content: center; cursor: pointer; }
 details li { padding: .15rem 0; color: var(--soft); }
 #providers .text { flex-basis: 100%; }
+.text > .action { margin: 0 0 -.55rem -.6rem; }
+#providers .text:has(> .action) + .actions { margin-top: calc(.55rem - 44px); }
 :is(#timeline, #steps) li:has(time) { display: grid; grid-template-columns: 5.4rem minmax(0, 1fr); align-items: baseline; padding-block: .45rem; font-size: .86rem; }
 :is(#timeline, #steps) .text { flex-basis: 0; font-size: 1em; }
 #steps time { white-space: normal; }
@@ -95,13 +99,14 @@ details li { padding: .15rem 0; color: var(--soft); }
 
 .chart { padding: .9rem; }
 .chart p { margin-top: .4rem; font-size: .88rem; }
-.chart svg { display: block; width: 100%; overflow: visible; }
+.chart svg { display: block; width: 100%; }
 .chart text { fill: var(--soft); font-size: 12px; font-variant-numeric: tabular-nums; }
 .chart .label { fill: var(--text); font-weight: 600; stroke: var(--card); stroke-width: 4px; paint-order: stroke; }
 figure { position: relative; --series: var(--soft); }
 figure.charge { --series: var(--charge); } figure.runtime { --series: var(--runtime); } figure.load { --series: var(--load); }
 figcaption { position: absolute; inset: .35rem 0 auto; display: flex; justify-content: space-between; gap: .5rem; font-size: .88rem; white-space: nowrap; }
 figcaption span { padding: 0 .35rem; border-radius: 4px; background: var(--card); overflow: hidden; text-overflow: ellipsis; }
+figcaption span:first-child { flex: none; max-width: 100%; }
 figcaption strong::before { content: ""; display: inline-block; width: .6em; height: .6em; margin-right: .4em; border-radius: 50%; background: var(--series); }
 .plot { height: 8rem; border-bottom: 1px solid var(--line); }
 .band { fill: var(--text); opacity: .045; }

@@ -22,6 +22,7 @@ export function testApp({
   basePath,
   whyNotReady,
   status = async () => CALM,
+  story = async () => undefined,
   patienceMs,
 } = {}) {
   const calls = [];
@@ -31,6 +32,8 @@ export function testApp({
   };
   const operations = {
     status,
+    history: async () => ({ time: CALM.time, outages: [] }),
+    story,
     plan: echo,
     "state/set": echo,
     "state/clear": echo,
