@@ -18,7 +18,7 @@ export interface Outage {
   /** Absent while any of its Automations matches. */
   endedAt?: string;
   state: "ongoing" | "restoring" | "over";
-  /** That of its first episode. */
+  /** That of its first episode. Of several that began in one second, the longest. */
   cause: string;
   /** Every episode was a drill. */
   drill?: boolean;
@@ -112,7 +112,7 @@ function summarize(parts: [Part, ...Part[]], endedAt: string | undefined, now: s
     startedAt: first.startedAt,
     endedAt,
     state: !endedAt ? "ongoing" : isOver ? "over" : "restoring",
-    cause: first.cause,
+    cause: (episodes.findLast(({ startedAt }) => startedAt === first.startedAt) ?? first).cause,
     drill: episodes.every(({ drill }) => drill) || undefined,
     automations: lastOfEach.map(({ of }) => of.id).sort(),
     targets,

@@ -86,18 +86,20 @@ export function describeFailed(
 export function describeResult(outage: Outage): string {
   const { state, targets, shedSeconds, restoreSeconds, failedCount } = outage;
   if (targets === 0) return state === "ongoing" ? "Nothing is shed so far." : "Nothing was shed.";
-  const amount = failedCount > 0 ? count(targets, "target") : `${count(targets, "target")} shed`;
-  const took =
-    shedSeconds === undefined ? "" : `${failedCount > 0 ? ", shed" : ""} in ${describeSeconds(shedSeconds)}`;
-  const afterwards = {
-    ongoing: "",
-    restoring: ", and not all back yet",
-    over:
-      restoreSeconds === undefined
-        ? ", and claimed again before all were back"
-        : `, and restored in ${describeSeconds(restoreSeconds)}`,
+  const failures = `${failedCount} of ${count(targets, "target")} failed: ${describeFailed(outage)}.`;
+  if (failedCount >= targets) return failures;
+
+  const took = shedSeconds === undefined ? "" : ` in ${describeSeconds(shedSeconds)}`;
+  const restored =
+    restoreSeconds === undefined
+      ? "claimed again before all were back"
+      : `restored in ${describeSeconds(restoreSeconds)}`;
+  const course = {
+    ongoing: took ? `shed${took}` : "being shed",
+    restoring: `shed${took}, and not all back yet`,
+    over: `shed${took}, and ${restored}`,
   }[state];
-  return `${amount}${took}${afterwards}.${failedCount > 0 ? ` Failed: ${describeFailed(outage)}.` : ""}`;
+  return failedCount > 0 ? `${failures} The rest: ${course}.` : `${count(targets, "target")} ${course}.`;
 }
 
 /** Its page, relative to the admin port's root. */

@@ -94,7 +94,7 @@ function panel(gauge: GaugeReading, points: Point[], isSampled: boolean, xOf: Sc
   const line =
     first &&
     `M${first}${rest.map(([x, y]) => (isSampled ? `H${x}V${y}` : `L${x},${y}`)).join("")}${isSampled ? "H100" : ""}`;
-  const range = first && least < most && `${figureOf(gauge, least)} to ${figureOf(gauge, most)}`;
+  const range = first && least < most && `${figureOf(gauge, least)}–${figureOf(gauge, most)}`;
   const series = gauge.unit ? gauge.name : "other";
   return html`<figure class="${series}" data-key="${gauge.label}">
     <figcaption><span><strong>${gauge.name}</strong> ${describeSpan(gauge)}</span>${range && html`<span class="soft">range ${range}</span>`}</figcaption>

@@ -53,7 +53,7 @@ header dl > div { display: grid; grid-template-columns: max(3.4rem, var(--label,
 header dt { color: var(--soft); font-size: .72rem; font-weight: 700; letter-spacing: .04em; text-transform: uppercase; }
 header:has(#result) { --label: 4.4rem; }
 header dd .action { margin: -.6rem; }
-#worst { color: var(--tone); }
+#worst { color: var(--tone); text-decoration: none; }
 #worst span, header dd p { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3; overflow: hidden; }
 .notice { display: flex; gap: .5rem; justify-content: space-between; align-items: center; min-height: 44px; margin-top: .5rem; padding: .2rem .4rem .2rem 1rem; }
 .notice .action { flex: none; }
@@ -104,9 +104,8 @@ details li { padding: .15rem 0; color: var(--soft); }
 .chart .label { fill: var(--text); font-weight: 600; stroke: var(--card); stroke-width: 4px; paint-order: stroke; }
 figure { position: relative; --series: var(--soft); }
 figure.charge { --series: var(--charge); } figure.runtime { --series: var(--runtime); } figure.load { --series: var(--load); }
-figcaption { position: absolute; inset: .35rem 0 auto; display: flex; justify-content: space-between; gap: .5rem; font-size: .88rem; white-space: nowrap; }
+figcaption { position: absolute; inset: .35rem 0 auto; display: flex; flex-wrap: wrap; justify-content: space-between; height: 1.45em; overflow: hidden; font-size: .88rem; white-space: nowrap; }
 figcaption span { padding: 0 .35rem; border-radius: 4px; background: var(--card); overflow: hidden; text-overflow: ellipsis; }
-figcaption span:first-child { flex: none; max-width: 100%; }
 figcaption strong::before { content: ""; display: inline-block; width: .6em; height: .6em; margin-right: .4em; border-radius: 50%; background: var(--series); }
 .plot { height: 8rem; border-bottom: 1px solid var(--line); }
 .band { fill: var(--text); opacity: .045; }

@@ -79,11 +79,13 @@ test("an outage has its first cause, counts a shared target once, and takes the 
     restoreSeconds: 60,
     restoredAt: at(40, 5),
   });
-  expect(describeResult(outage)).toBe("3 targets, shed in 30s, and restored in 1m. Failed: z.");
+  expect(describeResult(outage)).toBe("1 of 3 targets failed: z. The rest: shed in 30s, and restored in 1m.");
 });
 
 test.each([
   [[episode(0)], "ongoing", "1 target shed in 2s."],
+  [[episode(0, undefined, { shedAt: undefined })], "ongoing", "1 target being shed."],
+  [[episode(0, 9, { failed: ["Deployment/a/z"] })], "over", "1 of 1 target failed: z."],
   [[episode(0, undefined, { targets: 0, shedAt: undefined })], "ongoing", "Nothing is shed so far."],
   [[episode(0, 9, { restoredAt: undefined })], "restoring", "1 target shed in 2s, and not all back yet."],
   [
@@ -91,7 +93,7 @@ test.each([
     "over",
     "1 target shed in 2s, and claimed again before all were back.",
   ],
-])("it never says that all is back before it is: %#", (history, state, result) => {
+])("it never says that more was done than was: %#", (history, state, result) => {
   const outage = outagesOf([chronicle("a/b", history)], NOW).at(-1);
   expect([outage.state, describeResult(outage)]).toEqual([state, result]);
 });
@@ -149,6 +151,11 @@ test("steps are in order, and those of one second are one", () => {
     ["Ended: nut:ups is on-battery", 2],
     ["Restored", 2],
   ]);
+});
+
+test("of causes that began in one second, the one that lasted is the outage's", () => {
+  const blip = chronicle("a/a", [episode(0, 1, { cause: "unifi:wan is backup" })]);
+  expect(only(blip, chronicle("a/b", [episode(0, 30)])).cause).toBe("nut:ups is on-battery");
 });
 
 test("any time within an outage finds it", () => {

@@ -28,7 +28,7 @@ async function press(button, { confirms = true } = {}) {
 }
 
 beforeAll(async () => {
-  const env = { REACTOR_RETRY_BASE: "1m" };
+  const env = { REACTOR_RETRY_ATTEMPTS: "1" };
   const [started, browser] = await Promise.all([startStack({ env }), launchBrowser()]);
   stack = started;
   await stack.kube.createAll(deployment("web", 3), deployment("api", 2));
@@ -123,7 +123,7 @@ test("buttons exempt a target for an hour, and end the exemption and the drill",
 test("the outage has a page, with its curves and its steps", async () => {
   await page.locator("#outages").getByRole("link", { name: "nut:ups is on-battery" }).click();
   await expect.poll(() => textOf("header")).toMatch(/over.*restored in.*runtime 11 → 34 min/s);
-  expect(await textOf("#steps")).toMatch(/on-battery.*Shed: 1 target.*<img src=x.*Ended: nut:ups.*Restored/s);
+  expect(await textOf("#steps")).toMatch(/on-battery.*Shed.*Ended: sensor:note is <img src=x.*Restored/s);
   const curve = await page.locator("figure.runtime .curve").boundingBox();
   expect(Math.min(curve.width, curve.height)).toBeGreaterThan(40);
   expect(await flawsOf(page)).toEqual([]);
@@ -141,9 +141,9 @@ test("300 targets that a policy refuses are one problem, and once they are shed,
   await stack.report("unifi", { wan: "backup" });
 
   await expect.poll(() => page.title()).toBe("1 problem. 300 targets are not shed. · Reactor");
-  expect(await textOf("#problems")).toMatch(/300 targets\s+ActionFailed.*change <b>freeze<\/b>/s);
+  expect(await textOf("#problems")).toMatch(/300 targets\s+RetryBudgetExhausted.*change <b>freeze<\/b>/s);
   expect(await rowOf("targets", "app-0").innerText()).toMatch(
-    /not shed\s+2 replicas, should be 0 replicas · claimed by \S+fleet.*freeze.*attempt \d failed, \d left/s,
+    /not shed\s+2 replicas, should be 0 replicas · claimed by \S+fleet.*freeze.*gave up after 1 attempt/s,
   );
   expect(await flawsOf(page)).toEqual([]);
 
@@ -158,7 +158,7 @@ test("300 targets that a policy refuses are one problem, and once they are shed,
   // The next update puts the title back, and must leave the step open.
   await page.evaluate('document.title = ""');
   await expect.poll(() => page.title()).not.toBe("");
-  expect(await step.innerText()).toContain("attempt 1 failed");
+  expect(await step.innerText()).toContain("change <b>freeze</b>");
 });
 
 test("filters, and leads to one target's and one report's jobs and back", async () => {
