@@ -48,6 +48,7 @@ export function toJson(value: Value): string {
     const entries: [string, Value][] = value instanceof Map ? sortedEntries(value) : [...value.fields];
     return `{${entries.map(([key, entry]) => `${toJson(key)}:${toJson(entry)}`).join(",")}}`;
   }
+  if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
   if (typeof value !== "string") return String(value);
   return JSON.stringify(value).replace(
     /[<>&\u2028\u2029]/g,

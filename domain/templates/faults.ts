@@ -1,7 +1,7 @@
-import { readFields, rootOf } from "./data.ts";
+import { readFields, rootOf, SAMPLE_DATA } from "./data.ts";
 import { parseTemplate } from "./parse.ts";
-import type { Command, Node, Pipeline } from "./syntax.ts";
-import { type ReadKey, TemplateError } from "./values.ts";
+import type { Block, Command, Node, Pipeline } from "./syntax.ts";
+import { type ReadKey, Struct, TemplateError, type Value } from "./values.ts";
 
 export interface TemplateFault {
   /** From the top of the manifest: `["spec", "actions", 0, "notification", "message"]`. */
@@ -35,7 +35,7 @@ export function namesIndexedIn(spec: TemplatedSpec): string[] {
   const names: string[] = [];
   for (const { source } of templatesIn(spec)) {
     faultIn(() =>
-      visitCommands(parseTemplate(source), true, ([first, , key]) => {
+      visitCommands(parseTemplate(source), undefined, ([first, , key]) => {
         if (first.kind === "function" && first.name === "index" && key?.kind === "literal")
           names.push(`${key.value}`);
       }),
@@ -73,17 +73,16 @@ const templatesOf = ({ notification, request, homeAssistant }: TemplatedAction) 
 
 function faultsOf(source: string, readKey: ReadKey): string[] {
   const faults = new Set<string>();
-  const blank = { namespace: "", name: "", provider: "", key: "", from: "", to: "", time: "" };
-  const root = rootOf({ ...blank, matching: true, state: {}, readKey });
-  const check: Visit = (command, line, dotIsRoot) => {
+  const root = rootOf({ ...SAMPLE_DATA, readKey });
+  const check: Visit = (command, line, dot) => {
     for (const operand of command) {
-      const fromRoot =
-        operand.kind === "dot" ? dotIsRoot : operand.kind === "variable" && operand.name === "$";
-      const fault = fromRoot && faultIn(() => readFields(root, operand.fields));
+      const isRoot = operand.kind === "variable" && operand.name === "$";
+      const start = operand.kind === "dot" ? dot : isRoot ? root : undefined;
+      const fault = start !== undefined && faultIn(() => readFields(start, operand.fields));
       if (fault) faults.add(`line ${line}: ${fault}`);
     }
   };
-  const unparsed = faultIn(() => visitCommands(parseTemplate(source), true, check));
+  const unparsed = faultIn(() => visitCommands(parseTemplate(source), root, check));
   return unparsed ? [unparsed] : [...faults];
 }
 
@@ -97,19 +96,30 @@ function faultIn(work: () => unknown): string | undefined {
   }
 }
 
-type Visit = (command: Command, line: number, dotIsRoot: boolean) => void;
+/** `dot` has the shape that `.` will have there. It is undefined where only a rendering can tell. */
+type Visit = (command: Command, line: number, dot: Value | undefined) => void;
 
-function visitCommands(nodes: readonly Node[], dotIsRoot: boolean, visit: Visit): void {
+function visitCommands(nodes: readonly Node[], dot: Value | undefined, visit: Visit): void {
   function visitPipeline({ line, commands }: Pipeline): void {
     for (const command of commands) {
       for (const operand of command) if (operand.kind === "group") visitPipeline(operand.pipeline);
-      visit(command, line, dotIsRoot);
+      visit(command, line, dot);
     }
   }
   for (const node of nodes) {
     if ("pipeline" in node) visitPipeline(node.pipeline);
     if (!("body" in node)) continue;
-    visitCommands(node.body, dotIsRoot && node.kind === "if", visit);
-    visitCommands(node.otherwise, dotIsRoot, visit);
+    visitCommands(node.body, dotInside(node, dot), visit);
+    visitCommands(node.otherwise, dot, visit);
   }
+}
+
+/** `if` keeps the dot, and a `range` straight over one of its lists, such as `.Targets`, makes it an element. */
+function dotInside({ kind, pipeline }: Block, dot: Value | undefined): Value | undefined {
+  if (kind === "if") return dot;
+  const [operand, ...more] = pipeline.commands.flat();
+  if (kind !== "range" || operand?.kind !== "dot" || more.length > 0 || !(dot instanceof Struct))
+    return undefined;
+  const list = dot.readable.get(operand.fields.join("."));
+  return Array.isArray(list) ? list[0] : undefined;
 }

@@ -6,6 +6,8 @@ interface TemplateFunction {
   /** The fewest and the most arguments. */
   takes: [number, number];
   call(values: Value[], spend: (size: number) => void): Value;
+  /** It never prints a list, so a long one costs it no more than a short one. */
+  skimsLists?: boolean;
 }
 
 const unary = (call: (value: Value) => Value): TemplateFunction => ({
@@ -31,9 +33,9 @@ export const FUNCTIONS = new Map<string, TemplateFunction>(
     gt: binary((a, b) => compare(a, b) > 0),
     ge: binary((a, b) => compare(a, b) >= 0),
     not: unary((value) => !isTrue(value)),
-    len: unary(length),
-    index: variadic(1, ([item = null, ...keys]) => keys.reduce(index, item)),
-    slice: { takes: [1, 3], call: ([text = null, from, to]) => slice(text, from, to) },
+    len: { ...unary(length), skimsLists: true },
+    index: { ...variadic(1, ([item = null, ...keys]) => keys.reduce(index, item)), skimsLists: true },
+    slice: { takes: [1, 3], call: ([item = null, from, to]) => slice(item, from, to) },
     print: variadic(0, print),
     printf: variadic(1, ([format = null, ...values], spend) => printf(asText(format), values, spend)),
     println: variadic(0, (values) => `${values.map(show).join(" ")}\n`),
@@ -87,17 +89,20 @@ function asPosition(value: Value, last: number): number {
 }
 
 function length(value: Value): bigint {
+  if (Array.isArray(value)) return BigInt(value.length);
   return BigInt(value instanceof Map ? value.size : bytesOf(asText(value)).length);
 }
 
 function index(item: Value, key: Value): Value {
   if (item instanceof Map) return item.get(asText(key)) ?? "";
+  if (Array.isArray(item)) return item[asPosition(key, item.length - 1)] ?? null;
   const bytes = bytesOf(asText(item));
   return BigInt(bytes[asPosition(key, bytes.length - 1)] ?? 0);
 }
 
-function slice(text: Value, from: Value = 0n, to?: Value): string {
-  const bytes = bytesOf(asText(text));
-  const end = to === undefined ? bytes.length : asPosition(to, bytes.length);
-  return textOf(bytes.slice(asPosition(from, end), end));
+function slice(item: Value, from: Value = 0n, to?: Value): Value {
+  const whole = Array.isArray(item) ? item : bytesOf(asText(item));
+  const end = to === undefined ? whole.length : asPosition(to, whole.length);
+  const part = whole.slice(asPosition(from, end), end);
+  return Array.isArray(part) ? part : textOf(part);
 }

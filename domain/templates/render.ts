@@ -13,9 +13,21 @@ const MAX_WORK = 1_000_000;
 
 type Jump = "break" | "continue" | undefined;
 
-export function renderTemplate(source: string, data: TemplateData): Parsed<string> {
+export interface RenderOptions {
+  /** The text is cut to fit afterwards, so the output limit ends the rendering and does not fail it. */
+  mayBeCut?: boolean;
+}
+
+/** Thrown to end a rendering that has all the text that can be used. */
+class Full extends Error {}
+
+export function renderTemplate(
+  source: string,
+  data: TemplateData,
+  { mayBeCut = false }: RenderOptions = {},
+): Parsed<string> {
   try {
-    return parsed(new Rendering(rootOf(data)).run(parseTemplate(source)));
+    return parsed(new Rendering(rootOf(data), mayBeCut).run(parseTemplate(source)));
   } catch (error) {
     if (error instanceof TemplateError) return refused(error.message);
     throw error;
@@ -25,12 +37,14 @@ export function renderTemplate(source: string, data: TemplateData): Parsed<strin
 class Rendering {
   readonly #root: Value;
   readonly #variables: { name: string; value: Value }[];
+  readonly #mayBeCut: boolean;
   #output = "";
   #outputBytes = 0;
   #work = 0;
   #line = 1;
 
-  constructor(root: Value) {
+  constructor(root: Value, mayBeCut: boolean) {
+    this.#mayBeCut = mayBeCut;
     this.#root = root;
     this.#variables = [{ name: "$", value: root }];
   }
@@ -39,6 +53,7 @@ class Rendering {
     try {
       this.#walk(nodes, this.#root);
     } catch (error) {
+      if (error instanceof Full) return this.#output;
       throw error instanceof TemplateError
         ? new TemplateError(`line ${this.#line}: ${error.message}`)
         : error;
@@ -113,7 +128,7 @@ class Rendering {
   }
 
   #call(name: string, operands: Operand[], dot: Value, piped: Value[]): Value {
-    const { takes: [fewest, most] = [1, Infinity], call } = FUNCTIONS.get(name) ?? {};
+    const { takes: [fewest, most] = [1, Infinity], call, skimsLists } = FUNCTIONS.get(name) ?? {};
     const count = operands.length + piped.length;
     if (count < fewest || count > most) {
       const limit = count < fewest ? `at least ${fewest}` : `at most ${most}`;
@@ -127,7 +142,8 @@ class Rendering {
     }
     values.push(...piped);
     if (!call) return values.at(-1) ?? null;
-    for (const value of values) this.#spend(STEP + show(value).length);
+    for (const value of values)
+      this.#spend(STEP + (skimsLists && Array.isArray(value) ? 0 : show(value).length));
     try {
       return call(values, (size) => this.#spend(size));
     } catch (error) {
@@ -149,10 +165,11 @@ class Rendering {
   }
 
   #write(text: string): void {
-    this.#outputBytes += bytesOf(text).length;
-    if (this.#outputBytes > MAX_OUTPUT_BYTES)
-      throw new TemplateError(`the output is over ${MAX_OUTPUT_BYTES} bytes`);
     this.#output += text;
+    this.#outputBytes += bytesOf(text).length;
+    if (this.#outputBytes <= MAX_OUTPUT_BYTES) return;
+    if (this.#mayBeCut) throw new Full();
+    throw new TemplateError(`the output is over ${MAX_OUTPUT_BYTES} bytes`);
   }
 
   #spend(work: number): void {
@@ -163,6 +180,7 @@ class Rendering {
 
 function* elementsOf(value: Value): Iterable<[Value, Value]> {
   if (value instanceof Map) yield* sortedEntries(value);
+  else if (Array.isArray(value)) for (const [at, element] of value.entries()) yield [BigInt(at), element];
   else if (typeof value === "bigint") for (let count = 0n; count < value; count++) yield [count, count];
   else throw new TemplateError(`cannot range over a ${typeOf(value)}`);
 }

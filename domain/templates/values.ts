@@ -3,17 +3,21 @@ export class TemplateError extends Error {}
 
 /** Named fields in a fixed order, like a Go struct. */
 export class Struct {
+  /** What it prints as. */
   readonly fields: ReadonlyMap<string, Value>;
+  /** Those, and the ones that can only be asked for by name. */
+  readonly readable: ReadonlyMap<string, Value>;
 
-  constructor(fields: Record<string, Value>) {
+  constructor(fields: Record<string, Value>, unprinted: Record<string, Value> = {}) {
     this.fields = new Map(Object.entries(fields));
+    this.readable = new Map(Object.entries({ ...fields, ...unprinted }));
   }
 }
 
 /** Gives a key by name, or undefined if there can be no such key. */
 export type ReadKey = (name: string) => string | undefined;
 
-/** `.State`. Its entries are the keys that the conditions name. The providers' other keys can only be asked for. */
+/** `.State` or `.Readings`. The providers' keys that are not among its entries can only be asked for. */
 export class StateMap extends Map<string, string> {
   readonly #readKey?: ReadKey;
 
@@ -31,7 +35,7 @@ export class StateMap extends Map<string, string> {
  * All that a template can hold. Go's int is a bigint and its float64 a number. Names are only ever
  * looked up in a Map, so no template reaches a prototype.
  */
-export type Value = string | boolean | bigint | number | null | Map<string, string> | Struct;
+export type Value = string | boolean | bigint | number | null | Map<string, string> | Struct | Value[];
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -53,14 +57,18 @@ export function typeOf(value: Value): string {
   if (value === null) return "nil";
   if (value instanceof Map) return "map[string]string";
   if (value instanceof Struct) return "struct";
+  if (Array.isArray(value)) return "list";
   if (typeof value === "bigint") return "int";
   if (typeof value === "number") return "float64";
   return typeof value === "boolean" ? "bool" : "string";
 }
 
-export const isTrue = (value: Value): boolean => (value instanceof Map ? value.size > 0 : Boolean(value));
+export function isTrue(value: Value): boolean {
+  if (Array.isArray(value)) return value.length > 0;
+  return value instanceof Map ? value.size > 0 : Boolean(value);
+}
 
-/** Prints a map or a struct as Go does, leaving each scalar in it to `scalar`. */
+/** Prints a map, a list or a struct as Go does, leaving each scalar in it to `scalar`. */
 export function showWith(
   value: Value,
   scalar: (value: string | boolean | bigint | number) => string,
@@ -73,6 +81,7 @@ export function showWith(
   if (value instanceof Struct) {
     return `{${[...value.fields.values()].map((field) => showWith(field, scalar)).join(" ")}}`;
   }
+  if (Array.isArray(value)) return `[${value.map((element) => showWith(element, scalar)).join(" ")}]`;
   return scalar(value);
 }
 

@@ -1,3 +1,4 @@
+import { SAMPLE_DATA } from "../../domain/templates/data.ts";
 import { renderTemplate } from "../../domain/templates/render.ts";
 import { deliver } from "../../infra/actions/sender.ts";
 import { createSenders } from "../../infra/actions/senders.ts";
@@ -9,7 +10,10 @@ export const allowlistOf = (entries: string) =>
   readActionSettings(new SettingsReader({ REACTOR_ACTION_ALLOWED_DESTINATIONS: entries })).allowlist;
 
 /** Sends one action as a worker would, without a cluster. Pauses between attempts are listed, not waited out. */
-export async function sendAction(action, { allow, secret = {}, to = "backup", budgetMs = 60_000 }) {
+export async function sendAction(
+  action,
+  { allow, secret = {}, to = "backup", budgetMs = 60_000, targets = [] },
+) {
   const allowlist = allowlistOf(allow);
   const secretsRead = [];
   async function readSecret(namespace, name) {
@@ -20,7 +24,10 @@ export async function sendAction(action, { allow, secret = {}, to = "backup", bu
   const data = { namespace: "media", name: "shed", provider: "unifi", matching: true, key: "wan", from: "" };
   const prepared = await senders[action.type].prepare(action, {
     namespace: "media",
-    render: (template) => renderTemplate(template, { ...data, to, time: "", state: { wan: to } }),
+    date: Date.parse("2026-03-02T03:12:09Z"),
+    render: (template, options) =>
+      renderTemplate(template, { ...SAMPLE_DATA, ...data, to, state: { wan: to }, targets }, options),
+    defaultMessage: () => "The default.",
   });
   const pauses = [];
   const outcome =

@@ -11,9 +11,7 @@ import {
   withResult,
 } from "../../domain/actions/progress.ts";
 import type { Automation, AutomationId } from "../../domain/automation/automation.ts";
-import { providersOf } from "../../domain/automation/conditions.ts";
 import type { Occurrence, SendProgress } from "../../domain/automation/status.ts";
-import type { StateView } from "../../domain/state/verdict.ts";
 import { OutageOver } from "../../infra/actions/cluster.ts";
 import { deliver } from "../../infra/actions/sender.ts";
 import type { Senders } from "../../infra/actions/senders.ts";
@@ -21,9 +19,9 @@ import { retryOnConflict } from "../../infra/kubernetes/errors.ts";
 import { regardingAutomation } from "../../infra/kubernetes/events.ts";
 import { messageOf } from "../../infra/log.ts";
 import type { WorkQueue } from "../../infra/queues/work-queue.ts";
-import { readState } from "../../infra/redis/current-state.ts";
 import type { Uses } from "../../infra/services.ts";
 import { sleep, within } from "../../infra/timing.ts";
+import { readSurroundings, type SurroundingsDeps } from "./surroundings.ts";
 
 /** These jobs mostly wait on someone else's server. With few slots, hung destinations would hold up the rest. */
 const CONCURRENCY = 1_000;
@@ -56,17 +54,18 @@ export function startActions(queue: WorkQueue, deps: RunDeps): (automation: Auto
 }
 
 export interface RunDeps
-  extends Uses<
-    | "automations"
-    | "availability"
-    | "ledger"
-    | "sends"
-    | "recordEvent"
-    | "clock"
-    | "log"
-    | "metrics"
-    | "signal"
-  > {
+  extends SurroundingsDeps,
+    Uses<
+      | "automations"
+      | "availability"
+      | "ledger"
+      | "sends"
+      | "recordEvent"
+      | "clock"
+      | "log"
+      | "metrics"
+      | "signal"
+    > {
   senders: Senders;
   policy: SendPolicy;
 }
@@ -146,7 +145,7 @@ export class ActionRun {
     if (!sender) throw new Error(`${action.type} has no sender`);
     const prepared = await sender.prepare(
       action,
-      occasionOf(read, occurrence, await this.#currentState(read)),
+      occasionOf(read, occurrence, await readSurroundings(this.#deps, read)),
     );
     const { destination } = prepared;
 
@@ -180,11 +179,6 @@ export class ActionRun {
     // An unreachable destination is told of when the wait begins and when it ends.
     if (!send.retry || !progress.retry) await this.#logAndRecord(automation, progress);
     return stored;
-  }
-
-  async #currentState({ spec }: Automation): Promise<StateView> {
-    const { ledger, clock } = this.#deps;
-    return (await readState(ledger, clock, spec ? providersOf(spec) : [])).inEffect;
   }
 
   #withResult(send: SendProgress, result: SendResult, { matching }: Occurrence): SendProgress {

@@ -145,7 +145,7 @@ test("an edit in mid-transition repeats nothing", () => {
 
 test("a key of the condition that has no value renders blank; one that cannot exist is an error", () => {
   const when = { provider: "unifi", state: { wan: "backup", ups: "online" } };
-  const { render } = occasionOf({ spec: { when } }, { ...entry, state: { wan: "primary" } });
+  const { render } = occasionOf({ spec: { when }, status: {} }, { ...entry, state: { wan: "primary" } }, {});
   expect(render("{{ .State }}").value).toBe("map[wan:primary]");
   expect(render("{{ .State.wan }}/{{ .State.ups }}").value).toBe("primary/");
   expect(render("{{ .State.ips }}").ok).toBe(false);
@@ -166,9 +166,9 @@ test("a template reads any key of its providers by name, and lists only those of
   };
   const current = (provider, key) => ({ value: now[`${provider}:${key}`] });
   const { render } = occasionOf(
-    { spec: { when } },
+    { spec: { when }, status: {} },
     { ...entry, state: { wan: "backup", "nut:ups": "online" } },
-    current,
+    { current },
   );
   const read = (name) => render(`{{ index .State "${name}" }}`).value;
   expect(

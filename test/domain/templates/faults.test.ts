@@ -21,6 +21,14 @@ test.each([
   ["a branch that is not taken", "{{ if false }}{{ print (.Value) }}{{ end }}", ".Value"],
   ["$ inside a body", "{{ range .State }}{{ $.Value }}{{ end }}", ".Value"],
   ["the else of a with", "{{ with .To }}{{ else }}{{ .Value }}{{ end }}", ".Value"],
+  ["a field of a list", "{{ .Targets.Ref }}", "with range or index"],
+  [
+    "a target's unknown field",
+    "{{ range .Targets }}{{ .Name }}{{ end }}",
+    "(there are .Ref, .Level, .Baseline)",
+  ],
+  ["a field of a failed ref", "{{ range .Failed }}{{ .Ref }}{{ end }}", "is a string and has no field Ref"],
+  ["a reading with a dot", "{{ .Readings.ups.charge }}", 'index .Readings "ups.charge"'],
 ])("%s is found", (_name, source, message) => {
   expect(check(source)).toEqual([
     { path: ["spec", "actions", 0, "notification", "message"], message: expect.stringContaining(message) },
@@ -32,6 +40,9 @@ test.each([
   "{{ with .State }}{{ if true }}{{ .anything }}{{ end }}{{ end }}",
   "{{ $s := .State }}{{ $s.anything }}",
   '{{ index .State "anything" }}',
+  "{{ range .Targets }}{{ .Ref }} {{ .Level }} {{ .Baseline }} {{ $.Stage }}{{ else }}{{ .Name }}{{ end }}",
+  '{{ .TargetCount }} {{ len .Failed }} {{ .Duration }} {{ index .Readings "ups.charge" }}',
+  "{{ with .Targets }}{{ range . }}{{ .Ref }}{{ end }}{{ end }}",
 ])("%s passes", (source) => {
   expect(check(source)).toEqual([]);
 });

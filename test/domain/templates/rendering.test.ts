@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { SAMPLE_DATA } from "../../../domain/templates/data.ts";
 import { templateFaults } from "../../../domain/templates/faults.ts";
 import { MAX_OUTPUT_BYTES, renderTemplate } from "../../../domain/templates/render.ts";
 
 const data = {
+  ...SAMPLE_DATA,
   namespace: "media",
   name: "shed",
   provider: "unifi",
@@ -138,4 +140,39 @@ test("json gives back any text", () => {
     expect(JSON.parse(render("{{ json .To }}", { to }).value)).toBe(to);
   });
   fc.assert(property, { seed: 5 });
+});
+
+const targets = (size) =>
+  Array.from({ length: size }, (_, at) => ({ ref: `Node/n${at}`, level: "off", baseline: "on" }));
+
+test.each([
+  ["{{ range $i, $t := .Targets }}{{ $i }}={{ $t.Ref }} {{ end }}", "0=Node/n0 1=Node/n1 "],
+  ["{{ len .Targets }} {{ (index .Targets 1).Level }} {{ slice .Targets 1 }}", "2 off [{Node/n1 off on}]"],
+  [
+    "{{ json (slice .Targets 0 1) }} {{ json .Failed }}",
+    '[{"Ref":"Node/n0","Level":"off","Baseline":"on"}] []',
+  ],
+  ["{{ if .Failed }}some{{ end }}{{ range .Failed }}x{{ else }}none{{ end }}", "none"],
+  ["{{ gt .TargetCount 1 }} {{ eq .Stage 0 }}", "true true"],
+])("lists: %s", (source, value) => {
+  expect(render(source, { targets: targets(2), targetCount: 2, failed: [] })).toEqual({ ok: true, value });
+});
+
+test("an index beyond a list is an error", () => {
+  expect(render("{{ index .Failed 0 }}", { failed: [] }).error).toContain("index 0 is out of range");
+});
+
+test("a body that prints all of its data does not grow with the targets", () => {
+  expect(render("{{ json . }}", { targets: targets(1000) })).toEqual(render("{{ json . }}"));
+});
+
+test("only a text that is cut anyway may outgrow the limit", () => {
+  const long = (mayBeCut) =>
+    renderTemplate(
+      "{{ range .Targets }}{{ .Ref }}{{ end }}",
+      { ...data, targets: targets(2000) },
+      { mayBeCut },
+    );
+  expect(long(false).error).toContain("over 8192 bytes");
+  expect(long(true).value).toMatch(/^Node\/n0.{8185,8200}$/);
 });
