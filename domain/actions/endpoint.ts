@@ -16,17 +16,20 @@ export type HeaderMap = Map<string, string>;
 const HEADER_PREFIX = "header-";
 const HEADER_NAME = /^[A-Za-z0-9!#$%&'*+.^_|~-]+$/;
 
+/** How an error names a key, whose value it never shows. */
+export const keyOf = ({ name }: ActionSecret, key: string): string => `key "${key}" of Secret ${name}`;
+
 export function requiredKey({ name, values }: ActionSecret, key: string): string {
   const value = values.get(key);
   if (!value) throw new ActionFailure(`Secret ${name} needs the key "${key}"`);
   return value;
 }
 
-/** The URL from the action or from its Secret: exactly one of them has it. */
-export function urlOf(inline: string | undefined, secret: ActionSecret): URL {
+/** The URL from the action or from its Secret: only one of them may have it, and one must unless there is a default. */
+export function urlOf(inline: string | undefined, secret: ActionSecret, defaultUrl?: string): URL {
   const [own, stored] = [inline?.trim(), secret.values.get("url")];
   if (own && stored) throw new ActionFailure(`url is set both in the action and in Secret ${secret.name}`);
-  const text = own || stored;
+  const text = own || stored || defaultUrl;
   if (!text) {
     throw new ActionFailure(
       secret.name
@@ -35,7 +38,7 @@ export function urlOf(inline: string | undefined, secret: ActionSecret): URL {
     );
   }
   const url = parseDestination(text);
-  if (!url.ok) throw new ActionFailure(`${own ? "url" : `key "url" of Secret ${secret.name}`} ${url.error}`);
+  if (!url.ok) throw new ActionFailure(`${own ? "url" : keyOf(secret, "url")} ${url.error}`);
   return url.value;
 }
 
@@ -56,18 +59,19 @@ function header(name: string, value: string, source: string): [string, string] {
   return [name.toLowerCase(), value];
 }
 
-export function authorizationOf({ name, values }: ActionSecret): HeaderMap {
-  const value = values.get("authorization");
-  const source = `key "authorization" of Secret ${name}`;
-  return new Map(value === undefined ? [] : [header("authorization", value, source)]);
+/** A header whose value comes from this key of a Secret. */
+export const secretHeader = (secret: ActionSecret, key: string, name: string, value: string) =>
+  header(name, value, keyOf(secret, key));
+
+export function authorizationOf(secret: ActionSecret): HeaderMap {
+  const value = secret.values.get("authorization");
+  return new Map(value === undefined ? [] : [secretHeader(secret, "authorization", "authorization", value)]);
 }
 
 export function secretHeaders(secret: ActionSecret): HeaderMap {
   const named = [...secret.values]
     .filter(([key]) => key.startsWith(HEADER_PREFIX))
-    .map(([key, value]) =>
-      header(key.slice(HEADER_PREFIX.length), value, `key "${key}" of Secret ${secret.name}`),
-    );
+    .map(([key, value]) => secretHeader(secret, key, key.slice(HEADER_PREFIX.length), value));
   return new Map([...named, ...authorizationOf(secret)]);
 }
 
@@ -81,7 +85,7 @@ export function inlineHeaders(headers: readonly { name: string; value?: string }
   return inline;
 }
 
-export function withQuery(base: URL, query: Record<string, string> = {}): URL {
+export function withQuery(base: URL, query: Record<string, string>): URL {
   const url = new URL(base);
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
   return url;

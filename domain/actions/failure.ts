@@ -5,6 +5,14 @@
  */
 export type FailureKind = "final" | "transient" | "unreached";
 
+/** What is known of an answer that is no success, beyond its status. */
+export interface Refusal {
+  /** The cause, in Reactor's own words. */
+  advice?: string;
+  kind?: FailureKind;
+  retryAfterMs?: number;
+}
+
 /** Why an action did not go through. The message goes into status and Events, so it holds no secret. */
 export class ActionFailure extends Error {
   readonly kind: FailureKind;

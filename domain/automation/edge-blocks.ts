@@ -33,10 +33,26 @@ export const requestBlock = z.object({
   idempotent: idempotent("true for GET and PUT"),
 });
 
+const priority = z.enum(["low", "normal", "high", "urgent"]);
+
+export type Priority = z.output<typeof priority>;
+
 export const notificationBlock = z.object({
-  secretRef: secretRef("the `url` to post to"),
+  secretRef: secretRef(
+    "`url` for ntfy, Discord and Slack, `token` and `user` for Pushover, `token` and `chat_id` for Telegram, or `url` and `token` for Gotify",
+  ),
   title: z.string().max(256).optional().describe("A template."),
-  message: z.string().min(1).max(2048).describe("A template."),
+  message: z
+    .string()
+    .min(1)
+    .max(2048)
+    .optional()
+    .describe("A template. Default: the cause, and what became of the targets."),
+  priority: priority
+    .optional()
+    .describe(
+      "How loudly it arrives. Telegram knows only `low`, and Discord and Slack none. Default: the service's own.",
+    ),
 });
 
 const homeAssistantName = () =>

@@ -36,10 +36,26 @@ export function adviseOnAutomation(spec: AutomationSpec): Finding[] {
     ...adviseOnMachines(spec),
     ...suggestExitOnRelease(spec),
     ...withoutLevel,
+    ...adviseOnPriorities(spec),
     ...templateFaults(spec, keyReader(spec)).map(({ path, message }) =>
       warning(path, `this template will not render: ${message}`),
     ),
   ];
+}
+
+function adviseOnPriorities({ actions, onExit = [] }: AutomationSpec): Finding[] {
+  return Object.entries({ actions, onExit }).flatMap(([list, entries]) =>
+    entries.flatMap(({ type, notification }, index) => {
+      const { priority = "normal" } = notification ?? {};
+      const path = ["spec", list, index, "notification", "priority"];
+      if (priority === "normal") return [];
+      if (type === "notification.discord" || type === "notification.slack")
+        return warning(path, `has no effect: ${type} has no priorities`);
+      return type === "notification.telegram" && priority !== "low"
+        ? warning(path, "has no effect: Telegram knows only low, which arrives silently")
+        : [];
+    }),
+  );
 }
 
 function adviseOnStages({ stages: gates = [], actions, onExit = [] }: AutomationSpec): Finding[] {

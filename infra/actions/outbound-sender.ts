@@ -6,6 +6,7 @@ import {
 } from "../../domain/actions/allowlist.ts";
 import { type ActionSecret, NO_SECRET, urlOf } from "../../domain/actions/endpoint.ts";
 import { ActionFailure } from "../../domain/actions/failure.ts";
+import type { Occasion } from "../../domain/actions/occasion.ts";
 import type { Action } from "../../domain/automation/action-schema.ts";
 import type { Answer } from "../outbound/answer.ts";
 import type { OutboundRequest } from "../outbound/client.ts";
@@ -18,6 +19,7 @@ export interface Endpoint<Name extends BlockName> {
   block: NonNullable<Action[Name]>;
   url: URL;
   secret: ActionSecret;
+  occasion: Occasion;
   render(field: string, template: string | undefined): string;
   /** By default a POST, within the action's timeout. */
   send(
@@ -32,6 +34,7 @@ export function outboundSender<Name extends BlockName>(
   name: Name,
   verb: Sender["verb"],
   compose: (endpoint: Endpoint<Name>) => Send,
+  defaultUrl?: string,
 ): (services: OutboundServices) => Sender {
   const placeOf = (action: Action): { url?: string; secretRef?: { name: string } } => blockOf(action, name);
 
@@ -56,7 +59,7 @@ export function outboundSender<Name extends BlockName>(
         const secret = secretRef
           ? { name: secretRef.name, values: await readSecret(occasion.namespace, secretRef.name) }
           : NO_SECRET;
-        const url = urlOf(inline, secret);
+        const url = urlOf(inline, secret, defaultUrl);
         destination = originOf(url);
         const refusal = destinationRefusal(allowlist, url);
         if (refusal) return { destination, refusal };
@@ -66,9 +69,10 @@ export function outboundSender<Name extends BlockName>(
           block: blockOf(action, name),
           url,
           secret,
+          occasion,
           send: (request) => outbound({ method: "POST", timeoutMs, ...request }),
           render(field, template = "") {
-            const text = occasion.render(template);
+            const text = occasion.render(template, { mayBeCut: name === "notification" });
             if (!text.ok) throw new ActionFailure(`${name}.${field} did not render: ${text.error}`);
             return text.value;
           },

@@ -1,11 +1,4 @@
-import type { ChatFormat } from "../../domain/actions/chat.ts";
-import {
-  inlineHeaders,
-  requiredKey,
-  secretHeaders,
-  under,
-  withQuery,
-} from "../../domain/actions/endpoint.ts";
+import { inlineHeaders, requiredKey, secretHeaders, under } from "../../domain/actions/endpoint.ts";
 import { ActionFailure } from "../../domain/actions/failure.ts";
 import { expectSuccess } from "../outbound/answer.ts";
 import { outboundSender } from "./outbound-sender.ts";
@@ -23,17 +16,6 @@ export const httpSender = outboundSender(
     };
   },
 );
-
-export const notificationSender = (format: ChatFormat) =>
-  outboundSender("notification", "delivered to", ({ block, url, secret, render, send }) => {
-    const wire = format({ title: render("title", block.title), message: render("message", block.message) });
-    const request = {
-      url: withQuery(url, wire.query),
-      headers: new Map([...secretHeaders(secret), ...wire.headers]),
-      body: wire.body,
-    };
-    return { repeatable: true, attempt: async () => expectSuccess(await send(request)) };
-  });
 
 const ADVICE = {
   400: "check the domain, the service and its data",

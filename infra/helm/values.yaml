@@ -219,6 +219,9 @@ unifi:
     allowedOutlets: []
     allowBatteryBackedOutlets: false
 
+# The zone of the times in notifications, such as Europe/Brussels. Empty: UTC.
+timezone: ""
+
 actions:
   # Where HTTP actions and notifications may go, such as https://ntfy.sh or https://*.example.com.
   # Empty refuses all. Any entry grants `get` on all Secrets: with rbac.clusterWide, those of every namespace.

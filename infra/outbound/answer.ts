@@ -1,6 +1,6 @@
 import { type IncomingHttpHeaders, STATUS_CODES } from "node:http";
 import { originOf, parseDestination } from "../../domain/actions/allowlist.ts";
-import { ActionFailure } from "../../domain/actions/failure.ts";
+import { ActionFailure, type Refusal } from "../../domain/actions/failure.ts";
 
 export interface Answer {
   url: URL;
@@ -11,19 +11,25 @@ export interface Answer {
 }
 
 /** Throws unless the answer is a 2xx. `advice` explains the statuses whose cause is known. */
-export function expectSuccess({ url, status, headers }: Answer, advice: Record<number, string> = {}): void {
-  if (status >= 200 && status < 300) return;
+export function expectSuccess(answer: Answer, advice: Record<number, string> = {}): void {
+  if (answer.status < 200 || answer.status >= 300) throw failureOf(answer, { advice: advice[answer.status] });
+}
+
+/** What the refusal leaves unsaid follows from the status and the headers. */
+export function failureOf({ url, status, headers }: Answer, refusal: Refusal): ActionFailure {
   const responded = `${originOf(url)}: responded ${status} ${STATUS_CODES[status] ?? ""}`.trim();
   if (status >= 300 && status < 400 && headers.location) {
     const next = parseDestination(headers.location, url);
     const where = next.ok ? ` to ${originOf(next.value)}` : "";
-    throw new ActionFailure(`${responded}; refusing to follow the redirect${where}`);
+    return new ActionFailure(`${responded}; refusing to follow the redirect${where}`);
   }
-  const message = advice[status] ? `${responded}; ${advice[status]}` : responded;
-  if (status === 429)
-    throw new ActionFailure(message, "transient", retryAfterMs(headers["retry-after"], headers.date));
   // A 408 says that the request came too slowly, as it may on a backup link.
-  throw new ActionFailure(message, status >= 500 || status === 408 ? "transient" : "final");
+  const mayPass = status >= 500 || status === 429 || status === 408;
+  return new ActionFailure(
+    refusal.advice ? `${responded}; ${refusal.advice}` : responded,
+    refusal.kind ?? (mayPass ? "transient" : "final"),
+    refusal.retryAfterMs ?? (status === 429 ? retryAfterMs(headers["retry-after"], headers.date) : undefined),
+  );
 }
 
 /** The header holds seconds, a fraction in Discord's case, or a date by the server's own clock. */

@@ -132,7 +132,7 @@ function exchange(request: ClientRequest, url: URL, payload: Buffer): Promise<In
   }).finally(() => clearTimeout(connecting));
 }
 
-/** The status has already decided the action, so a body that is endless or breaks off changes nothing. */
+/** A body that is endless or breaks off is no error here: the caller judges the status, and what did arrive. */
 function readStart(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;

@@ -17,6 +17,7 @@ const PACKAGES = {
   "redis-server": "redis-server=8.8.0",
   helm: "kubernetes-helm=4.2.0",
   flux: "flux=2.8.8",
+  ntfy: "ntfy=2.21.0",
   actionlint: "actionlint=1.7.12",
   "docker-compose": "docker-compose=5.5.1",
 } as const;

@@ -216,6 +216,14 @@ describe.concurrent("values", () => {
     });
   });
 
+  test("timezone is the workers' TZ", async ({ expect }) => {
+    const { podOf } = await render({ timezone: "Europe/Brussels" });
+    expect(podOf("Deployment/reactor").containers[0].env).toContainEqual({
+      name: "TZ",
+      value: "Europe/Brussels",
+    });
+  });
+
   test("extraEnv replaces a setting of the chart's, in the uninstall sweep too", async ({ expect }) => {
     const extraEnv = [{ name: "LOG_LEVEL", value: "trace" }];
     const [volume, mount] = [

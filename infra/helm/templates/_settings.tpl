@@ -70,6 +70,7 @@ UNIFI_WEBHOOK_PATH: {{ toJson .Values.unifi.webhook.path }}
 
 {{- define "reactor.workerSettings" -}}
 {{ include "reactor.scopeSettings" . }}
+TZ: {{ toJson .Values.timezone }}
 REACTOR_DRY_RUN: {{ .Values.safety.dryRun }}
 REACTOR_DETECT_HPA: {{ .Values.safety.detectHPA }}
 REACTOR_ACTION_ALLOWED_DESTINATIONS: {{ toJson .Values.actions.allowedDestinations }}

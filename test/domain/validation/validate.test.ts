@@ -128,6 +128,16 @@ test("a template may read only the keys of its conditions", () => {
   ]);
 });
 
+test.each([
+  ["slack", "high", ["has no priorities"]],
+  ["telegram", "urgent", ["knows only low"]],
+  ["telegram", "low", []],
+  ["pushover", "urgent", []],
+])("%s with priority %s warns of %j", (service, priority, warnings) => {
+  const action = `{type: notification.${service}, notification: {secretRef: {name: a}, priority: ${priority}}}`;
+  expect(faultsIn(`${SHED}    - ${action}\n`)).toEqual(warnings.map((text) => expect.stringContaining(text)));
+});
+
 describe("a ladder", () => {
   const withSpec = (fields: string) => `${SHED}${fields.replace(/^/gm, "  ")}\n`;
   const gate = (when: string) =>

@@ -5,9 +5,11 @@ import { startReceiver } from "../../support/receiver.ts";
 
 const MARKER = "hunter2marker";
 
+const ECHO = JSON.stringify({ ok: false, description: MARKER, status: 0, token: MARKER, errors: [MARKER] });
+
 /** Every way to fail, each answering with the marker wherever an answer has room for it. */
 const FAILURES = {
-  refusal: (response) => response.writeHead(400, MARKER, { "set-cookie": `SID=${MARKER}` }).end(MARKER),
+  refusal: (response) => response.writeHead(400, MARKER, { "set-cookie": `SID=${MARKER}` }).end(ECHO),
   redirect: (response) =>
     response.writeHead(302, { location: `https://example.com/${MARKER}?${MARKER}` }).end(),
   garbage: (response) => response.socket.end(`${MARKER}\r\n\r\n`),
@@ -21,7 +23,10 @@ const everyType = (name) => {
       type: "http.request",
       request: { secretRef, body: MARKER, headers: [{ name: "X-Inline", value: MARKER }] },
     },
-    ...["ntfy", "discord", "slack"].map((service) => ({ type: `notification.${service}`, notification })),
+    ...["ntfy", "discord", "slack", "pushover", "telegram", "gotify"].map((service) => ({
+      type: `notification.${service}`,
+      notification,
+    })),
     {
       type: "homeassistant.service",
       homeAssistant: { secretRef, domain: "a", service: "b", data: `{"${MARKER}":1}` },
@@ -34,6 +39,9 @@ const credentials = (url, more = {}) => ({
   url,
   authorization: `Bearer ${MARKER}`,
   "header-X-Key": MARKER,
+  token: `1:${MARKER}`,
+  user: MARKER,
+  chat_id: MARKER,
   username: MARKER,
   password: MARKER,
   ...more,

@@ -32,6 +32,9 @@ export const ACCEPTED = {
   ),
   "a request": action("type: http.request, request: {url: 'https://example.com', method: PUT}"),
   "a notification": action(`type: notification.ntfy, notification: {${SECRET}, message: hello}`),
+  "a notification with no message": action(
+    `type: notification.pushover, notification: {${SECRET}, priority: urgent}`,
+  ),
   "a MAC of digits alone": action(
     "type: unifi.poe.cycle, poe: {device: 10:11:22:33:44:55, port: 1, portName: a}",
   ),

@@ -1193,6 +1193,9 @@ spec:
                           - notification.ntfy
                           - notification.discord
                           - notification.slack
+                          - notification.pushover
+                          - notification.telegram
+                          - notification.gotify
                           - homeassistant.service
                           - qbittorrent.pause
                           - qbittorrent.resume
@@ -1481,19 +1484,26 @@ spec:
                                 minLength: 1
                             required:
                               - name
-                            description: A Secret in the Automation's namespace, with the `url` to post to.
+                            description: A Secret in the Automation's namespace, with `url` for ntfy, Discord and Slack, `token` and `user` for Pushover, `token` and `chat_id` for Telegram, or `url` and `token` for Gotify.
                           title:
                             description: A template.
                             type: string
                             maxLength: 256
                           message:
+                            description: "A template. Default: the cause, and what became of the targets."
                             type: string
                             minLength: 1
                             maxLength: 2048
-                            description: A template.
+                          priority:
+                            description: "How loudly it arrives. Telegram knows only `low`, and Discord and Slack none. Default: the service's own."
+                            type: string
+                            enum:
+                              - low
+                              - normal
+                              - high
+                              - urgent
                         required:
                           - secretRef
-                          - message
                       homeAssistant:
                         description: For `homeassistant.service`.
                         type: object
@@ -1628,10 +1638,10 @@ spec:
                         message: request is required on http.request
                       - rule: "!has(self.request) || self.type in ['http.request']"
                         message: request is only allowed on http.request
-                      - rule: has(self.notification) || !(self.type in ['notification.ntfy', 'notification.discord', 'notification.slack'])
-                        message: notification is required on notification.ntfy, notification.discord, notification.slack
-                      - rule: "!has(self.notification) || self.type in ['notification.ntfy', 'notification.discord', 'notification.slack']"
-                        message: notification is only allowed on notification.ntfy, notification.discord, notification.slack
+                      - rule: has(self.notification) || !(self.type in ['notification.ntfy', 'notification.discord', 'notification.slack', 'notification.pushover', 'notification.telegram', 'notification.gotify'])
+                        message: notification is required on notification.ntfy, notification.discord, notification.slack, notification.pushover, notification.telegram, notification.gotify
+                      - rule: "!has(self.notification) || self.type in ['notification.ntfy', 'notification.discord', 'notification.slack', 'notification.pushover', 'notification.telegram', 'notification.gotify']"
+                        message: notification is only allowed on notification.ntfy, notification.discord, notification.slack, notification.pushover, notification.telegram, notification.gotify
                       - rule: has(self.homeAssistant) || !(self.type in ['homeassistant.service'])
                         message: homeAssistant is required on homeassistant.service
                       - rule: "!has(self.homeAssistant) || self.type in ['homeassistant.service']"
@@ -1708,6 +1718,9 @@ spec:
                           - notification.ntfy
                           - notification.discord
                           - notification.slack
+                          - notification.pushover
+                          - notification.telegram
+                          - notification.gotify
                           - homeassistant.service
                           - qbittorrent.pause
                           - qbittorrent.resume
@@ -1996,19 +2009,26 @@ spec:
                                 minLength: 1
                             required:
                               - name
-                            description: A Secret in the Automation's namespace, with the `url` to post to.
+                            description: A Secret in the Automation's namespace, with `url` for ntfy, Discord and Slack, `token` and `user` for Pushover, `token` and `chat_id` for Telegram, or `url` and `token` for Gotify.
                           title:
                             description: A template.
                             type: string
                             maxLength: 256
                           message:
+                            description: "A template. Default: the cause, and what became of the targets."
                             type: string
                             minLength: 1
                             maxLength: 2048
-                            description: A template.
+                          priority:
+                            description: "How loudly it arrives. Telegram knows only `low`, and Discord and Slack none. Default: the service's own."
+                            type: string
+                            enum:
+                              - low
+                              - normal
+                              - high
+                              - urgent
                         required:
                           - secretRef
-                          - message
                       homeAssistant:
                         description: For `homeassistant.service`.
                         type: object
@@ -2143,10 +2163,10 @@ spec:
                         message: request is required on http.request
                       - rule: "!has(self.request) || self.type in ['http.request']"
                         message: request is only allowed on http.request
-                      - rule: has(self.notification) || !(self.type in ['notification.ntfy', 'notification.discord', 'notification.slack'])
-                        message: notification is required on notification.ntfy, notification.discord, notification.slack
-                      - rule: "!has(self.notification) || self.type in ['notification.ntfy', 'notification.discord', 'notification.slack']"
-                        message: notification is only allowed on notification.ntfy, notification.discord, notification.slack
+                      - rule: has(self.notification) || !(self.type in ['notification.ntfy', 'notification.discord', 'notification.slack', 'notification.pushover', 'notification.telegram', 'notification.gotify'])
+                        message: notification is required on notification.ntfy, notification.discord, notification.slack, notification.pushover, notification.telegram, notification.gotify
+                      - rule: "!has(self.notification) || self.type in ['notification.ntfy', 'notification.discord', 'notification.slack', 'notification.pushover', 'notification.telegram', 'notification.gotify']"
+                        message: notification is only allowed on notification.ntfy, notification.discord, notification.slack, notification.pushover, notification.telegram, notification.gotify
                       - rule: has(self.homeAssistant) || !(self.type in ['homeassistant.service'])
                         message: homeAssistant is required on homeassistant.service
                       - rule: "!has(self.homeAssistant) || self.type in ['homeassistant.service']"

@@ -9,6 +9,7 @@
 {{- $_ := set .Values "keepers" (.Values.keepers | default list) }}
 {{- $_ := set .Values "snmp" (merge (.Values.snmp | default dict) (dict "debounce" dict "v3" (dict "authProtocol" "sha" "privProtocol" "aes"))) }}
 {{- $_ := set .Values "apcupsd" (merge (.Values.apcupsd | default dict) (dict "debounce" dict)) }}
+{{- $_ := set .Values "timezone" (.Values.timezone | default "") }}
 {{- $_ := set .Values "nodePower" (.Values.nodePower | default dict) }}
 {{- $_ := set .Values "admin" (.Values.admin | default dict) }}
 
