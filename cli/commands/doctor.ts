@@ -20,7 +20,7 @@ export async function doctor(): Promise<number> {
   const log = createLog({ level: "silent", format: "json" });
   const checks = await Promise.all([
     checkRedis(settings.redis, log),
-    checkCluster(settings.worker, settings.actions.allowlist.length > 0),
+    checkCluster(settings.worker, settings.actions.allowlist),
     ...settings.polled.map((polled) => checkPolled(polled, log)),
     settings.polled.length > 0 ? [] : findingsAbout("Providers").ok("none is polled: webhooks only"),
   ]);

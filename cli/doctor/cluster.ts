@@ -1,3 +1,4 @@
+import type { Allowlist } from "../../domain/actions/allowlist.ts";
 import { isReadable, type ReadableAutomation, readAutomation } from "../../domain/automation/automation.ts";
 import { holdActionsOf } from "../../domain/automation/hold-actions.ts";
 import { kindNamed } from "../../domain/holds/kinds/registry.ts";
@@ -10,6 +11,7 @@ import type { WorkerSettings } from "../../infra/settings/settings.ts";
 import { UsageError } from "../../infra/usage-error.ts";
 import { checkAutomations } from "./automations.ts";
 import { checkCrds } from "./crds.ts";
+import { checkDestinations } from "./destinations.ts";
 import { checkMachines } from "./machines.ts";
 import { checkPermissions } from "./permissions.ts";
 import { checkTargets } from "./targets.ts";
@@ -24,8 +26,7 @@ function kindsWithLevelsIn(automation: ReadableAutomation): string[] {
   );
 }
 
-/** `sends`: whether actions may leave the cluster, for which they read Secrets. */
-export async function checkCluster(settings: WorkerSettings, sends: boolean): Promise<Finding[]> {
+export async function checkCluster(settings: WorkerSettings, allowlist: Allowlist): Promise<Finding[]> {
   const findings: Finding[] = [];
   let kube: KubeClient | undefined;
   try {
@@ -40,10 +41,11 @@ export async function checkCluster(settings: WorkerSettings, sends: boolean): Pr
     );
     const readable = (automations ?? []).filter(isReadable);
     const kinds = readable.flatMap(kindsWithLevelsIn).map(kindNamed);
-    findings.push(...(await checkPermissions(kube, settings, { kinds, secrets: sends })));
+    findings.push(...(await checkPermissions(kube, settings, { kinds, secrets: allowlist.length > 0 })));
     if (!automations) return findings;
 
     findings.push(...checkAutomations(automations, settings.trustedNamespaces));
+    findings.push(...(await checkDestinations(kube, readable, allowlist)));
     findings.push(...(await checkTargets(kube, readable, settings)));
     findings.push(...(await checkMachines(kube, readable, settings.nodePower)));
   } catch (error) {

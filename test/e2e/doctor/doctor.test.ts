@@ -1,4 +1,5 @@
 import { beforeAll, describe, test } from "vitest";
+import { secret } from "../../support/edge-actions.ts";
 import { parseObjects } from "../../support/helm.ts";
 import { startHomeAssistantStandIn } from "../../support/home-assistant-stand-in.ts";
 import {
@@ -32,6 +33,13 @@ beforeAll(async () => {
 const doctor = (kube, env = {}) =>
   runReactor(["doctor"], { env: { KUBECONFIG: kube.kubeconfig, WATCH_NAMESPACE: kube.namespace, ...env } });
 
+const CHAT = "http://127.0.0.1:1";
+const ALLOW_CHAT = { REACTOR_ACTION_ALLOWED_DESTINATIONS: CHAT };
+const notify = (service, name) => ({
+  type: `notification.${service}`,
+  notification: { secretRef: { name } },
+});
+
 const services = () => ({
   ...unifi.env,
   REDIS_URL: redis.url,
@@ -46,11 +54,12 @@ describe.concurrent("reactor doctor", () => {
     const kube = await cluster.namespace();
     await kube.createAll(
       deployment("web"),
-      automation("shed", { when: onBattery, actions: [scaleTo("web", 0)] }),
+      secret("chat", { url: CHAT, token: "t" }),
+      automation("shed", { when: onBattery, actions: [scaleTo("web", 0), notify("gotify", "chat")] }),
     );
-    const { code, stdout } = await doctor(kube, { ...services(), REACTOR_RESIZE: "true" });
+    const { code, stdout } = await doctor(kube, { ...services(), ...ALLOW_CHAT, REACTOR_RESIZE: "true" });
     expect(stdout.match(/(?<=^ok +)\S+/gm), stdout).toEqual(
-      "Redis Kubernetes CRDs Permissions Automations Targets NUT UniFi Home".split(" "),
+      "Redis Kubernetes CRDs Permissions Automations Actions Targets NUT UniFi Home".split(" "),
     );
     expect(stdout).toContain(`rack@${nut.server} is OL`);
     expect(code).toBe(0);
@@ -154,6 +163,26 @@ describe.concurrent("reactor doctor", () => {
       /^warn +Targets +CronJob\/[\w-]+\/late will, on release.*\n.*startingDeadlineSeconds/m,
     );
     expect(code).toBe(0);
+  });
+
+  test("it warns of each notification that could not be sent", async ({ expect }) => {
+    const kube = await cluster.namespace();
+    await kube.createAll(
+      secret("bot", { url: CHAT, token: "1:hunter2" }),
+      secret("phone", { token: "hunter2", user: "hunter2" }),
+      automation("tell", {
+        when: onBattery,
+        actions: [notify("telegram", "bot"), notify("pushover", "phone")],
+        onExit: [notify("ntfy", "absent")],
+      }),
+    );
+    const { stdout } = await doctor(kube, ALLOW_CHAT);
+    expect(stdout.match(/^warn +Actions .*/gm)).toEqual([
+      expect.stringContaining('notification.telegram: Secret bot needs the key "chat_id"'),
+      expect.stringContaining("https://api.pushover.net:443 is not allowed"),
+      expect.stringContaining("Secret absent does not exist"),
+    ]);
+    expect(stdout).not.toContain("hunter2");
   });
 
   test("it names an Automation that needs trust, and an account without a role", async ({ expect }) => {
