@@ -11,13 +11,15 @@ import {
   withResult,
 } from "../../domain/actions/progress.ts";
 import type { Automation, AutomationId } from "../../domain/automation/automation.ts";
-import type { Occurrence, SendProgress } from "../../domain/automation/status.ts";
+import type { EdgeActionStatus, Occurrence, SendProgress } from "../../domain/automation/status.ts";
+import type { EventNote } from "../../domain/holds/outcome.ts";
 import { OutageOver } from "../../infra/actions/cluster.ts";
 import { deliver } from "../../infra/actions/sender.ts";
 import type { Senders } from "../../infra/actions/senders.ts";
 import { retryOnConflict } from "../../infra/kubernetes/errors.ts";
 import { regardingAutomation } from "../../infra/kubernetes/events.ts";
 import { messageOf } from "../../infra/log.ts";
+import { LoggedFailure } from "../../infra/queues/queues.ts";
 import type { WorkQueue } from "../../infra/queues/work-queue.ts";
 import type { Uses } from "../../infra/services.ts";
 import { sleep, within } from "../../infra/timing.ts";
@@ -38,8 +40,10 @@ export function startActions(queue: WorkQueue, deps: RunDeps): (automation: Auto
     if (running.has(id)) return "An earlier job is still sending.";
     running.add(id);
     try {
-      const { done, until } = await new ActionRun(deps, id).work();
+      const { done, failures, until } = await new ActionRun(deps, id).work();
       if (until !== undefined) await wake(id, until);
+      // Last, since a job that fails does nothing more. Bull Board shows this text as its cause.
+      if (failures.length > 0) throw new LoggedFailure([...failures, ...done].join("\n"));
       return done.length > 0 ? done : "Nothing was due.";
     } finally {
       running.delete(id);
@@ -55,17 +59,7 @@ export function startActions(queue: WorkQueue, deps: RunDeps): (automation: Auto
 
 export interface RunDeps
   extends SurroundingsDeps,
-    Uses<
-      | "automations"
-      | "availability"
-      | "ledger"
-      | "sends"
-      | "recordEvent"
-      | "clock"
-      | "log"
-      | "metrics"
-      | "signal"
-    > {
+    Uses<"automations" | "availability" | "sends" | "recordEvent" | "log" | "metrics" | "signal"> {
   senders: Senders;
   policy: SendPolicy;
 }
@@ -80,21 +74,27 @@ const RESTORED: SendResult = {
   reason: "its turn had already come before status was restored from a backup",
 };
 
+/** What one job did, in the words of its Events, and when something is next due. */
+interface RunReport {
+  done: string[];
+  failures: string[];
+  until?: number;
+}
+
 /** One job: works through an Automation's occurrences until none has anything due. */
 export class ActionRun {
   readonly #deps: RunDeps;
   readonly #id: AutomationId;
   /** Tells this run's marks from those that a crash left behind. */
   readonly #name = randomUUID().slice(0, 8);
-  readonly #done: string[] = [];
+  readonly #report: RunReport = { done: [], failures: [] };
 
   constructor(deps: RunDeps, id: AutomationId) {
     this.#deps = deps;
     this.#id = id;
   }
 
-  /** Says what was done, and when something is next due. */
-  async work(): Promise<{ done: string[]; until?: number }> {
+  async work(): Promise<RunReport> {
     const { availability, signal } = this.#deps;
     for (;;) {
       try {
@@ -109,16 +109,16 @@ export class ActionRun {
     }
   }
 
-  async #workThrough(): Promise<{ done: string[]; until?: number }> {
+  async #workThrough(): Promise<RunReport> {
     let automation = await this.#deps.automations.readLive(this.#id);
     while (automation) {
       const step = await this.#decide(automation);
-      if (step.kind === "wait") return { until: step.until, done: this.#done };
+      if (step.kind === "wait") return { ...this.#report, until: step.until };
       automation = await (step.kind === "send"
         ? this.#send(automation, step)
         : this.#settle(automation, step));
     }
-    return { done: this.#done };
+    return this.#report;
   }
 
   async #decide(automation: Automation): Promise<Step> {
@@ -178,6 +178,7 @@ export class ActionRun {
     const stored = await this.#store(automation, step, progress, send.retry ? 0 : Math.round(tookMs));
     // An unreachable destination is told of when the wait begins and when it ends.
     if (!send.retry || !progress.retry) await this.#logAndRecord(automation, progress);
+    else if (progress.result) this.#note(progress.result);
     return stored;
   }
 
@@ -224,12 +225,18 @@ export class ActionRun {
     return this.#deps.automations.patchStatus(automation, { occurrences, edgeActions });
   }
 
+  /** Adds a result to the job's own report, and gives its Event. */
+  #note(result: EdgeActionStatus): EventNote {
+    const event = eventFor(result, this.#deps.senders[result.type]?.verb ?? "delivered to");
+    this.#report[result.status === "Failed" ? "failures" : "done"].push(event.message);
+    return event;
+  }
+
   async #logAndRecord(automation: Automation, { result }: SendProgress): Promise<void> {
     if (!result) return;
     const { log, metrics, recordEvent } = this.#deps;
     const { type, status, reason, destination, attempts, onExit = false } = result;
-    const event = eventFor(result, this.#deps.senders[type]?.verb ?? "delivered to");
-    this.#done.push(event.message);
+    const event = this.#note(result);
     metrics.actions.inc({ type, kind: "edge", result: METRIC_RESULTS[status], on_exit: String(onExit) });
     const fields = { automation: this.#id, type, status, destination, attempts, reason };
     log[status === "Failed" ? "warn" : "info"](fields, "edge action");

@@ -1,9 +1,13 @@
 import { EventEmitter, once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Queue } from "bullmq";
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { KEY_PREFIX } from "../../../infra/redis/connection.ts";
+import { startTelegram, TELEGRAM } from "../../support/chat-services.ts";
 import { notify, request, restart, secret, settledResults, switched } from "../../support/edge-actions.ts";
 import {
+  connectRedis,
   deployment,
   freePort,
   onCleanup,
@@ -16,7 +20,9 @@ import { loopbackCertificate, startReceiver } from "../../support/receiver.ts";
 
 let stack;
 let kube;
+let redis;
 let hooks;
+let telegram;
 let latePort;
 let deadUrl;
 const answers = new Map();
@@ -25,10 +31,13 @@ beforeAll(async () => {
   const [pem, authority] = [await loopbackCertificate(), join(scratchFolder(), "ca.pem")];
   writeFileSync(authority, pem);
   hooks = await startReceiver((sent, response) => answers.get(sent.path)?.(response) ?? 200, { pem });
+  telegram = await startTelegram();
+  onCleanup(telegram.stop);
   latePort = await freePort();
   deadUrl = `http://127.0.0.1:${await freePort()}`;
   const env = {
-    REACTOR_ACTION_ALLOWED_DESTINATIONS: `${hooks.url},http://127.0.0.1:${latePort},${deadUrl}`,
+    REACTOR_ACTION_ALLOWED_DESTINATIONS: `${hooks.url},http://127.0.0.1:${latePort},${deadUrl},${telegram.url}`,
+    TZ: "Asia/Kolkata",
     NODE_EXTRA_CA_CERTS: authority,
     HTTPS_PROXY: deadUrl,
     REACTOR_TRUSTED_NAMESPACES: "elsewhere",
@@ -38,12 +47,22 @@ beforeAll(async () => {
   };
   stack = await startStack({ workers: 3, env });
   kube = stack.kube;
+  redis = connectRedis(stack.redis.url);
 });
 afterAll(() => hooks.stop());
 
 const turn = (name, value) => stack.report("test", { [name]: value });
 const results = (name) => () => settledResults(kube, name);
 const reasons = async (name, reason) => (await kube.events(name, reason)).map(({ note }) => note);
+
+/** What Bull Board shows of an Automation's jobs in one state. */
+async function jobsOf(name, state) {
+  const queue = new Queue("actions", { connection: redis, prefix: KEY_PREFIX });
+  const jobs = (await queue.getJobs([state])).filter(({ data }) => data.key === `${stack.namespace}/${name}`);
+  await queue.close();
+  return jobs.map(({ failedReason, returnvalue }) => String(failedReason ?? returnvalue));
+}
+
 const success = { status: "Success", attempts: 1 };
 
 describe.concurrent("with three workers", () => {
@@ -140,6 +159,59 @@ describe.concurrent("with three workers", () => {
     expect(hooks.requests.find(({ path }) => path === "/new").headers.authorization).toBe("Bearer new");
   });
 
+  test("a flip during a job that fails is still sent", async ({ expect }) => {
+    const gate = new EventEmitter();
+    answers.set("/refusing", () => once(gate, "open").then(() => 400));
+    const onExit = [request(`${hooks.url}/afterwards`)];
+    await kube.create(switched("refusing", [request(`${hooks.url}/refusing`)], { onExit }));
+    await turn("refusing", "on");
+    await expect.poll(() => hooks.bodiesAt("/refusing")).toHaveLength(1);
+    await turn("refusing", "off");
+    await expect.poll(() => kube.status("refusing")).toMatchObject({ matching: false });
+    gate.emit("open");
+    await expect.poll(results("refusing")).toMatchObject([{ ...success, onExit: true }]);
+    await expect
+      .poll(() => jobsOf("refusing", "failed"))
+      .toEqual([expect.stringContaining("responded 400 Bad Request")]);
+  });
+
+  test("messages tell what became of the targets, by default and by template", async ({ expect }) => {
+    const chat = (message?) => ({
+      type: "notification.telegram",
+      notification: { secretRef: { name: "bot" }, message },
+    });
+    const say = [
+      chat(),
+      chat("{{ range .Targets }}{{ .Level }}/{{ .Baseline }}, {{ end }}{{ len .Failed }} {{ .Duration }}."),
+    ];
+    const when = { provider: "apcupsd", state: { ups: "on-battery" } };
+    await kube.createAll(
+      secret("bot", { url: telegram.url, token: `bot${TELEGRAM.token}\n`, chat_id: `${TELEGRAM.chat_id}\n` }),
+      deployment("told-a", 3),
+      deployment("told-b", 2),
+      switched("told", [scaleTo("told-a", 0), scaleTo("told-b", 1), scaleTo("told-c", 0), ...say], {
+        when,
+        onExit: say,
+      }),
+    );
+    const texts = () => telegram.messages.map(({ text }) => text);
+    await stack.report("apcupsd", { ups: "on-battery", "ups.charge": "97", "ups.runtime.seconds": "2040" });
+    await expect.poll(results("told")).toMatchObject([success, success]);
+    const { startedAt } = (await kube.status("told")).history[0];
+    const since = new Date(startedAt).toLocaleTimeString("en-GB", {
+      timeZone: "Asia/Kolkata",
+      timeStyle: "short",
+    });
+    await stack.report("apcupsd", { ups: "online" });
+    await expect.poll(texts).toHaveLength(4);
+    expect(texts()).toEqual([
+      `On battery since ${since}. 1 workload stopped, 1 scaled down; told-c failed. Battery 97 %, 34 min left.`,
+      "0 replicas/3 replicas, 1 replica/2 replicas, /, 1 .",
+      expect.stringMatching(/^Power is back after \d+ s\. 2 of 3 workloads restored; told-c failed\.$/),
+      expect.stringMatching(/^3 replicas\/3 replicas, 2 replicas\/2 replicas, \/, 1 \d+ s\.$/),
+    ]);
+  });
+
   test("the examples in the manual run", async ({ expect }) => {
     answers.set("/api/v2/auth/login", (response) => response.writeHead(200, { "set-cookie": "SID=1" }).end());
     await kube.createAll(
@@ -192,6 +264,13 @@ describe.concurrent("with three workers", () => {
     onCleanup(late.stop);
     await expect.poll(results("late")).toMatchObject([{ status: "Success" }, success]);
     expect([late.requests.length, hooks.bodiesAt("/next").length]).toEqual([1, 1]);
+    // The job that failed had set the timer that led here.
+    expect(await jobsOf("late", "failed")).toContainEqual(
+      expect.stringMatching(/^http.request failed: .*refused.*\nhttp.request delivered/),
+    );
+    await expect
+      .poll(() => jobsOf("late", "completed"))
+      .toContainEqual(expect.stringContaining(`:${latePort} after`));
   });
 
   test("the next flip ends the wait for a dead destination", async ({ expect }) => {
