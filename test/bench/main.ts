@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { stopEverything } from "../support/index.ts";
 import { measureAdmission } from "./admission.ts";
 import { measureFanOut, measureRecovery } from "./fan-out.ts";
+import { measureOverview, measureSamples } from "./history.ts";
 import { measureIngest } from "./ingest.ts";
 import { measureFlood, measureHungKind, measureStageWait } from "./isolation.ts";
 import { measureIdleKinds, measureMixedKinds } from "./kinds.ts";
@@ -132,6 +133,27 @@ const PARTS = {
         value: Math.round(idle),
         unit: " MB",
         most,
+      });
+    }
+  },
+  async history() {
+    const { status, overview, filtered } = await measureOverview(1_000);
+    row(
+      "The overview with 1,000 held targets",
+      ms(overview),
+      `${ms(status)} for /api/status`,
+      ratio(overview / status, 3),
+    );
+    row("The same, filtered", ms(filtered), "", ratio(filtered / status, 3));
+    for (const [flips, flipEveryMinutes] of [
+      ["two flips a day", 720],
+      ["a flip every 10 minutes", 10],
+    ]) {
+      const { kept, mb } = await measureSamples({ flipEveryMinutes });
+      row(`A month of samples, with ${flips}`, `${number(kept)} kept`, "", {
+        value: mb,
+        unit: " MB",
+        most: 5,
       });
     }
   },

@@ -95,10 +95,13 @@ function expectedStatus(model: Model, rule: Rule, generation: number) {
     conditions: reasons.map((reason) => `${reason} at generation ${generation}`),
     targets: rule.suspend ? undefined : targets,
     unfinished: undefined,
+    openEpisodes: matches(model, rule) && !rule.suspend ? [0] : [],
+    isRestoring: false,
   };
 }
 
 function actualStatus({ spec, status = {} }) {
+  const { history = [] } = status;
   const condition = (type: string) => status.conditions?.find((each) => each.type === type);
   const targets = (status.targets ?? [])
     .map(({ ref, effective, deferredBy = [], exemptUntil }) => ({
@@ -116,6 +119,8 @@ function actualStatus({ spec, status = {} }) {
       .map((each) => `${each?.reason} at generation ${each?.observedGeneration}`),
     targets: spec.suspend ? undefined : targets,
     waitsForLeader: status.pending?.waitingFor !== undefined,
+    openEpisodes: history.flatMap(({ endedAt }, index) => (endedAt ? [] : index)),
+    isRestoring: Boolean(history[0]?.endedAt && !history[0].restoredAt),
     unfinished:
       status.occurrences ??
       status.pending?.at ??

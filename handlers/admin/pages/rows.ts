@@ -11,7 +11,7 @@ import type { TargetView } from "../../../domain/operator/target-views.ts";
 import type { TimelineLine } from "../../../domain/operator/timeline.ts";
 import * as words from "../../../domain/operator/wording.ts";
 import { count, listSome } from "../../../domain/wording.ts";
-import { jobLink, jobsLink } from "../board/links.ts";
+import { boardLink, jobLink, jobsLink } from "../board/links.ts";
 import type { Line, Row } from "./list.ts";
 import { button, clock, link, type Tone } from "./parts.ts";
 
@@ -33,21 +33,27 @@ const retryButton = (ref?: string) =>
     body: { ref },
   });
 
-export function problemRow({ severity, reason, message, subjects }: Problem, { targets }: Snapshot): Row {
+export function problemRow(
+  { severity, reason, message, subjects }: Problem,
+  { targets, automations }: Snapshot,
+): Row {
   const [first = ""] = subjects;
   const isOfTargets = targets.some(({ ref }) => ref === first);
+  const noun = automations.some(({ id }) => id === first)
+    ? "Automation"
+    : first.includes("/")
+      ? "target"
+      : "provider";
   const isMany = subjects.length > 1;
   return {
     key: `${reason} ${message}`,
-    name: isMany ? count(subjects.length, isOfTargets ? "target" : "subject") : first,
+    name: isMany ? count(subjects.length, noun) : first,
     pill: [severity, reason],
     lines: [{ text: message }],
     details: isMany ? { summary: listSome(subjects, 2), items: subjects } : undefined,
     actions: [
       isOfTargets && RETRIED.includes(reason) && retryButton(isMany ? undefined : first),
-      reason === "EdgeActionFailed" &&
-        !isMany &&
-        link("Jobs", jobsLink("actions", first), `edge actions of ${first}`),
+      reason === "EdgeActionFailed" && link("Failed jobs", boardLink("actions", "failed"), "edge actions"),
     ],
   };
 }
