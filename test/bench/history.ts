@@ -1,5 +1,5 @@
 import { KEYS } from "../../infra/redis/keys.ts";
-import { Samples, sampleCloselyCommands } from "../../infra/redis/samples.ts";
+import { Samples } from "../../infra/redis/samples.ts";
 import { connectRedis, startRedis } from "../support/index.ts";
 import { percentile, populate, startFleet } from "./fleet.ts";
 
@@ -35,7 +35,7 @@ export async function measureSamples({ flipEveryMinutes }: { flipEveryMinutes: n
   const samples = new Samples(redis);
   const start = Date.now();
   for (let flipAt = 0; flipAt < 31 * DAY; flipAt += flipEveryMinutes * MINUTE) {
-    await redis.multi(sampleCloselyCommands(new Map([["nut", start + flipAt]]))).exec();
+    await redis.hset(KEYS.sampled, "nut", start + flipAt);
     const instants = Array.from({ length: flipEveryMinutes * 6 }, (_, index) => flipAt + index * 10_000);
     const numbersAt = (at: number) =>
       Object.fromEntries(

@@ -33,7 +33,7 @@ describe.concurrent("reactor status", () => {
       outputOf(stack, ["status", "-o", "json"]),
     ]);
     expect(table).toMatch(
-      /web +held +0 replicas +3 replicas +\S+\/stop, \S+\/trim .*\n {2}└ \S+\/trim is outvoted: it wants 1 replica/,
+      /web +held +0 replicas +3 replicas +\S+\/stop +\S.*\n {2}└ \S+\/trim is outvoted by \S+\/stop: it wants 1 replica/,
     );
     expect(table).toMatch(/later +waiting .*site:power is out\n {2}└ starts in (59m|1h)/);
     expect(table).toMatch(/^site +(just now|\w+ ago) +power +out$/m);
