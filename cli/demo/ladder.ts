@@ -20,6 +20,7 @@ const SPARE_WATTS = 60;
 const IDLE_WATTS = 40;
 const JOULES_PER_PERCENT = 9_000;
 const MS_PER_PERCENT = 110;
+const MS_PER_BEAT = 500;
 const COLUMN_WIDTHS = [10, 6, 7, 5, 4, 8, 13, 8];
 
 const MANIFESTS = [
@@ -174,6 +175,7 @@ export async function playLadder({ kube, machines, reportUps }: Homelab, isWatch
         `At ${beat.charge} % it should be ${JSON.stringify(wanted)}, but is ${JSON.stringify(found)}.`,
       );
     });
+    if (isWatched) await sleep(MS_PER_BEAT);
     const levels = wanted.isUp.map((isUp) => (isUp ? green("up") : yellow("down")));
     const machine = state === "on" ? ["on, Ready", "no"].map(green) : [state, "yes"].map(yellow);
     const power = beat.onBattery ? "on battery" : "on mains";

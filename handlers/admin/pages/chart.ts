@@ -19,7 +19,7 @@ const MOST_TICKS = 5;
 /** What a mark's label takes of a phone's width, in percent. */
 const LABEL_WIDTH = 17;
 const LABEL_HEIGHT = 16;
-const MOST_LABEL_ROWS = 4;
+const MOST_LABEL_ROWS = 5;
 
 type Scale = (date: number) => number;
 
@@ -58,7 +58,7 @@ export function chart({ outage, span, curves }: Story): Html {
   </div>`;
 }
 
-/** Labels that would collide go on separate rows. Those that find no room are left to the list of steps. */
+/** A label that would collide goes a row lower. Those that find no room are left to the list of steps. */
 function marksOf({ steps, restoredAt }: Outage, xOf: Scale): Mark[] {
   const marks: Mark[] = [];
   const isMarked = ({ kind, time }: OutageStep) =>
@@ -66,8 +66,8 @@ function marksOf({ steps, restoredAt }: Outage, xOf: Scale): Mark[] {
   for (const { time, kind, stage } of steps.filter(isMarked)) {
     const [x, label] = [xOf(Date.parse(time)), stage === undefined ? kind : `stage ${stage}`];
     const near = marks.filter((mark) => labelStart(x) - labelStart(mark.x) < LABEL_WIDTH);
-    const row = [...Array(MOST_LABEL_ROWS).keys()].find((each) => near.every((mark) => mark.row !== each));
-    if (row !== undefined && near.every((mark) => mark.label !== label)) marks.push({ x, label, row });
+    const row = Math.max(-1, ...near.map((mark) => mark.row)) + 1;
+    if (row < MOST_LABEL_ROWS && near.every((mark) => mark.label !== label)) marks.push({ x, label, row });
   }
   return marks;
 }

@@ -60,7 +60,7 @@ export function outagePage(story: Story, view: View): Html {
 function steps({ steps: items, startedAt, automations: all }: Outage, view: View) {
   const row = ({ time, text, automations }: Outage["steps"][number]) => {
     const after = Date.parse(time) - Date.parse(startedAt);
-    const about = [after > 0 && `after ${formatDuration(after)}`, all.length > 1 && listSome(automations)];
+    const about = [after > 0 && `after ${formatDuration(after)}`, all.length > 1 && listSome(automations, 1)];
     return {
       key: `${time} ${text}`,
       time: html`<span class="soft">${clock(time, "second")}</span>`,
