@@ -57,3 +57,8 @@ export function parseTypedTime(text: string): number | undefined {
     .replace(/(?<=T\d\d:\d\d)(?=[Z+-])/, ":00");
   return RFC_3339.safeParse(time).success ? Math.min(Date.parse(time), LAST_DATE) : undefined;
 }
+
+/** Sorts after every time that `formatTime` gives. */
+export const NEVER = "~";
+
+export const compareTimes = (a: string, b: string): number => Number(a > b) - Number(a < b);

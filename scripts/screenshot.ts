@@ -1,4 +1,4 @@
-// Makes docs/overview.png: the built program, on real servers, in the middle of an outage.
+// Makes the manual's pictures from the built program on real servers: the overview in mid-outage, and the demo's outage.
 import { join } from "node:path";
 import {
   automation,
@@ -6,9 +6,11 @@ import {
   deployment,
   eventually,
   launchBrowser,
+  PROGRAM,
   ROOT,
   scaleTo,
   startCluster,
+  startServer,
   startStack,
   stopEverything,
   when,
@@ -47,14 +49,34 @@ try {
   );
   await stack.report("unifi", { wan: "backup" });
   await eventually(async () => (await stack.kube.replicas("qbittorrent")) === 1);
-  await stack.report("nut", { ups: "on-battery" });
+  await stack.report("nut", {
+    ups: "on-battery",
+    "ups.charge": "97",
+    "ups.runtime.seconds": "2040",
+    "ups.power.watts": "140",
+  });
 
   const browser = await launchBrowser();
-  const page = await browser.newPage({ viewport: { width: 1120, height: 712 }, colorScheme: "dark" });
+  const page = await browser.newPage({
+    viewport: { width: 1120, height: 800 },
+    deviceScaleFactor: 1.5,
+    colorScheme: "dark",
+  });
   await page.goto(stack.worker.adminUrl);
-  await page.getByText("No problems. 3 targets are held.").waitFor();
+  await page.getByText("3 targets are held.").waitFor();
   await page.locator("#targets").getByText("is outvoted").waitFor();
+  await page.locator("#outages").getByText("3 targets shed").waitFor();
   await page.screenshot({ path: join(ROOT, "docs/overview.png") });
+
+  // Only on a terminal does the demo take its time.
+  const demo = startServer("script", ["-qfc", `exec node '${PROGRAM}' demo`, "/dev/null"]);
+  const address = await eventually(() => /http\S+\/outages\/\S+Z/.exec(demo.tail(5))?.[0] ?? false, {
+    timeout: 180_000,
+  });
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.goto(address);
+  await page.screenshot({ path: join(ROOT, "docs/outage.png") });
+  await demo.kill("SIGTERM");
 } finally {
   await stopEverything();
 }

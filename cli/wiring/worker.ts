@@ -15,7 +15,7 @@ import { startActions } from "../../workers/actions/actions.ts";
 import { stateOperations } from "../../workers/admin/drills.ts";
 import { exempt } from "../../workers/admin/exempt.ts";
 import { registerGauges } from "../../workers/admin/gauges.ts";
-import { readHistory, readStory } from "../../workers/admin/history.ts";
+import { readHistory, readOutage } from "../../workers/admin/history.ts";
 import { makePlan } from "../../workers/admin/plan.ts";
 import { takeSnapshot } from "../../workers/admin/snapshot.ts";
 import { Holds } from "../../workers/holds/holds.ts";
@@ -110,7 +110,7 @@ export function configure(settingsReader: SettingsReader): StartRole {
         operations: {
           status: () => takeSnapshot(parts),
           history: async () => readHistory(parts),
-          story: (time) => readStory(parts, time),
+          outageAt: (time) => readOutage(parts, time),
           plan: (request) => makePlan(parts, request),
           retry: async ({ ref }) => ({ retried: await holds.renewBudgets(ref) }),
           exempt: (request) => exempt(parts, request),

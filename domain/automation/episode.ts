@@ -11,7 +11,7 @@ export const episodeSchema = z.object({
   startedAt: time(),
   transition: z.int().optional().describe("The value of `status.transition` when it began."),
   cause: z.string().describe("The part of the condition that held, in words."),
-  drill: z.boolean().optional().describe("An override caused it."),
+  drill: z.boolean().optional().describe("An override caused it, and no real report has kept it going."),
   shedAt: time().optional().describe("When the last stage that was reached had been written."),
   stageReached: int32().optional().describe("That stage."),
   stages: z
@@ -19,13 +19,19 @@ export const episodeSchema = z.object({
     .optional()
     .describe("With several stages: when each was written, and how many targets it had taken by then."),
   targets: int32().describe("How many targets it held, or failed to."),
-  failed: z.array(z.string()).optional().describe("Targets that could not be shed or restored. At most 10."),
-  failedCount: int32().optional().describe("How many failed, if not all of them are listed."),
-  retrying: z
+  failed: z
     .array(z.string())
     .optional()
-    .describe("Those of `failed` that have attempts left. One that then succeeds is taken off both lists."),
+    .describe(
+      "Targets that could not be shed, then those that cannot be restored. At most 10. One that succeeds later is taken off.",
+    ),
+  failedCount: int32().optional().describe("How many failed, if not all of them are listed."),
+  notShed: int32().optional().describe("How many of those could not be shed."),
   endedAt: time().optional().describe("Absent while it matches."),
+  endedBy: z
+    .enum(["suspension", "edit"])
+    .optional()
+    .describe("A change of the spec ended it, and not of the state."),
   restoredAt: time().optional().describe("When every level was back, or left to another claim."),
   readings: z
     .record(z.string(), span)

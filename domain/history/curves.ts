@@ -5,7 +5,7 @@ import type { Outage } from "./outages.ts";
 export type Point = [date: number, value: number];
 
 /** An outage with what its chart needs. */
-export interface Story {
+export interface ChartedOutage {
   time: string;
   outage: Outage;
   /** The dates at the chart's edges. */
@@ -19,7 +19,7 @@ const LEAST_MARGIN_MS = 2_000;
 const MOST_POINTS = 300;
 
 /** The outage and a little on either side. */
-export function spanOf({ startedAt, endedAt, restoredAt }: Outage, today: number): Story["span"] {
+export function spanOf({ startedAt, endedAt, restoredAt }: Outage, today: number): ChartedOutage["span"] {
   const start = Date.parse(startedAt);
   const end = Math.max(start, Date.parse(restoredAt ?? endedAt ?? "") || today);
   const margin = Math.max(LEAST_MARGIN_MS, (end - start) * MARGIN);
@@ -30,7 +30,7 @@ export function spanOf({ startedAt, endedAt, restoredAt }: Outage, today: number
 export function curveOf(
   samples: readonly { at: number; numbers: Numbers }[],
   key: string,
-  [from, to]: Story["span"],
+  [from, to]: ChartedOutage["span"],
 ): Point[] {
   const slots = new Map<number, Point>();
   for (const { at, numbers } of samples) {

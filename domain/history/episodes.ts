@@ -1,5 +1,7 @@
+import type { Automation } from "../automation/automation.ts";
 import { conditionsIn, describeCause } from "../automation/conditions.ts";
 import type { Episode } from "../automation/episode.ts";
+import type { AutomationSpec } from "../automation/spec.ts";
 import type { AutomationStatus } from "../automation/status.ts";
 import { type Flip, NO_STAGE } from "../state/verdict.ts";
 import { type Facts, isCaughtUp, timeOf } from "../status/facts.ts";
@@ -12,7 +14,13 @@ import type { Numbers } from "./numbers.ts";
 const FAILED_LISTED = 10;
 
 /** A moment at which an Automation may have begun or ceased to claim. */
-type Turn = Pick<Flip, "matching" | "state" | "drill" | "numbers"> & { time: string; transition?: number };
+interface Turn
+  extends Pick<Flip, "matching" | "state" | "drill" | "numbers">,
+    Pick<Episode, "transition" | "endedBy"> {
+  time: string;
+  /** Later than `time` if its report had to wait for a worker. */
+  judgedAt?: string;
+}
 
 /** `status.history`, brought up to date. `executedAt` is when a pass last changed one of its targets. */
 export function historyOf(facts: Facts, executedAt = ""): Episode[] {
@@ -21,14 +29,18 @@ export function historyOf(facts: Facts, executedAt = ""): Episode[] {
   for (const turn of turnsSince(facts)) {
     const [latest, ...older] = history;
     const isOpen = latest !== undefined && !latest.endedAt;
-    if (turn.matching && !isOpen) history = [begin(turn, facts), ...history];
-    else if (!turn.matching && isOpen) history = [end(latest, turn, facts), ...older];
+    // Two providers' reports may be judged in another order than they came in.
+    const time = later(turn.time, latest?.endedAt ?? latest?.startedAt ?? "");
+    if (turn.matching && !isOpen) history = [begin({ ...turn, time }, facts.automation.spec), ...history];
+    else if (!turn.matching && isOpen) history = [end(latest, { ...turn, time }, facts), ...older];
   }
 
   const [latest, ...older] = history;
   if (!latest || latest.restoredAt) return past;
   const writtenAt = later(executedAt, timeOf(facts.verdict.changedAt, facts));
-  const followed = (latest.endedAt ? followRestore : followShed)(latest, facts, writtenAt);
+  const followed = latest.endedAt
+    ? followRestore(latest, facts, writtenAt)
+    : followShed(followCondition(latest, facts), facts, writtenAt);
   const next = withoutEmpty([followed, ...older]);
   return isEqual(next, past) ? past : fitHistory(next);
 }
@@ -41,7 +53,9 @@ function turnsSince(facts: Facts): Turn[] {
   const flips = unpublishedFlips(facts).map((flip) => ({
     ...flip,
     matching: flip.matching && (flip.inForce || verdict.inForce),
-    time: timeOf(flip.at, facts),
+    time: timeOf(Math.min(flip.at, flip.report?.acceptedAt ?? Infinity), facts),
+    judgedAt: timeOf(flip.at, facts),
+    endedBy: flip.edit ? ("suspension" as const) : flip.afterEdit ? ("edit" as const) : undefined,
   }));
   // To suspend or resume an Automation in mid-match is no flip.
   const now = {
@@ -50,6 +64,7 @@ function turnsSince(facts: Facts): Turn[] {
     transition: verdict.transition,
     state: verdict.known,
     drill: verdict.drill && ("override" as const),
+    endedBy: verdict.inForce ? undefined : ("suspension" as const),
   };
   return [...matchWithoutHistory(automation.status), ...flips, now];
 }
@@ -63,8 +78,14 @@ function matchWithoutHistory(status: AutomationStatus): Turn[] {
     : [];
 }
 
-function begin({ time, transition, state, drill, numbers }: Turn, { automation }: Facts): Episode {
-  const cause = [...describeCause(conditionsIn(automation.spec).when, state)];
+/** Its history, with the match that an upgrade found under way. That gets no write of its own. */
+export function episodesOf({ spec, status }: Automation): Episode[] {
+  const inherited = spec ? matchWithoutHistory(status).map((turn) => begin(turn, spec)) : [];
+  return status.history ?? inherited.map((episode) => ({ ...episode, targets: status.targetCount ?? 0 }));
+}
+
+function begin({ time, transition, state, drill, numbers }: Turn, spec: AutomationSpec): Episode {
+  const cause = [...describeCause(conditionsIn(spec).when, state)];
   return {
     startedAt: time,
     transition,
@@ -75,22 +96,30 @@ function begin({ time, transition, state, drill, numbers }: Turn, { automation }
   };
 }
 
-function end(episode: Episode, { time, numbers = {} }: Turn, facts: Facts): Episode {
+function end(episode: Episode, { time, judgedAt = time, endedBy, numbers }: Turn, facts: Facts): Episode {
   return {
     ...episode,
-    ...(!episode.shedAt && shedUnseen(episode, time, facts)),
+    ...(!episode.shedAt && shedUnseen(episode, judgedAt, facts)),
     endedAt: time,
-    // What was still being tried has now failed for good.
-    retrying: undefined,
+    endedBy,
     readings: withEnds(episode.readings, numbers),
   };
 }
 
-function withEnds(readings: Episode["readings"] = {}, numbers: Numbers): Episode["readings"] {
+/** Ends that it already has are from when its condition ended, and so stay. */
+function withEnds(readings: Episode["readings"] = {}, numbers: Numbers = {}): Episode["readings"] {
+  if (Object.values(readings).some(({ end }) => end !== undefined)) return readings;
   const keys = [...new Set([...Object.keys(readings), ...Object.keys(numbers)])];
   const kept = keys.slice(0, Math.max(Object.keys(readings).length, Object.keys(numbers).length));
   const ends = new Map(Object.entries(numbers));
   return Object.fromEntries(kept.map((key) => [key, { start: readings[key]?.start, end: ends.get(key) }]));
+}
+
+/** While a release waits, status keeps the last readings of the outage, since Redis may not. */
+function followCondition(episode: Episode, { verdict: { pending, trend, drill } }: Facts): Episode {
+  if (pending) return { ...episode, readings: withEnds(episode.readings, trend?.numbers) };
+  const starts = Object.entries(episode.readings ?? {}).map(([key, { start }]) => [key, { start }]);
+  return { ...episode, readings: Object.fromEntries(starts), drill: drill && episode.drill };
 }
 
 /** Of an episode that was over before status saw its shed, only the passes' notices tell. */
@@ -113,9 +142,10 @@ function followShed(episode: Episode, facts: Facts, writtenAt: string): Episode 
   const targets = Math.max(episode.targets, taken.size);
   if (!isCaughtUp(facts)) return { ...episode, targets };
 
-  const next = { ...episode, targets, ...failuresAfter(episode, reached) };
+  const failing = failingAmong(reached);
+  const next = { ...episode, targets, ...listFailed(failing), notShed: failing.length || undefined };
   const isFurther = stage > (episode.stageReached ?? NO_STAGE);
-  const hasRecovered = episode.retrying?.some((ref) => !next.failed?.includes(ref));
+  const hasRecovered = failing.length < (episode.notShed ?? 0);
   // A target that is newly selected, or repaired after drift, does not make the shed later.
   if (!isFurther && !hasRecovered && (episode.shedAt || targets === 0)) return next;
   const at = later(writtenAt, episode.startedAt);
@@ -131,26 +161,20 @@ function followShed(episode: Episode, facts: Facts, writtenAt: string): Episode 
 function followRestore(episode: Episode, facts: Facts, writtenAt: string): Episode {
   if (!isCaughtUp(facts)) return episode;
   const stillHeld = facts.targets.filter(({ held, releasePending }) => held || releasePending);
+  const { failed = [], notShed = 0 } = episode;
+  const unshed = failed.slice(0, notShed);
   return {
     ...episode,
-    ...failuresAfter(episode, stillHeld),
+    ...listFailed([...new Set([...unshed, ...failingAmong(stillHeld)])], notShed - unshed.length),
     restoredAt: stillHeld.length === 0 ? later(writtenAt, episode.endedAt ?? "") : undefined,
   };
 }
 
-/** A target stays listed once it has spent its budget. One that succeeds within it has not failed. */
-function failuresAfter({ failed = [], retrying = [], failedCount = 0 }: Episode, targets: TargetFacts[]) {
-  const failing = targets.filter(({ failure }) => failure);
-  const final = new Set([
-    ...failed.filter((ref) => !retrying.includes(ref)),
-    ...failing.flatMap(({ entry, failure }) => (failure?.spent ? entry.ref : [])),
-  ]);
-  const all = [...new Set([...final, ...failing.map(({ entry }) => entry.ref)])];
-  const listed = all.slice(0, FAILED_LISTED);
-  const total = Math.max(all.length, retrying.length === 0 ? failedCount : 0);
-  return {
-    failed: listed,
-    failedCount: total > listed.length ? total : undefined,
-    retrying: listed.filter((ref) => !final.has(ref)),
-  };
+const failingAmong = (targets: TargetFacts[]) => [
+  ...new Set(targets.flatMap(({ failure, entry }) => (failure ? entry.ref : []))),
+];
+
+function listFailed(refs: string[], unnamed = 0): Pick<Episode, "failed" | "failedCount"> {
+  const [failed, total] = [refs.slice(0, FAILED_LISTED), refs.length + unnamed];
+  return { failed, failedCount: total > failed.length ? total : undefined };
 }

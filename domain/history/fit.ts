@@ -9,10 +9,9 @@ export const LONGEST_CAUSE = 160;
 
 const listingFailed =
   (listed: number) =>
-  ({ failed = [], failedCount, retrying }: Episode): Partial<Episode> => ({
+  ({ failed = [], failedCount }: Episode): Partial<Episode> => ({
     failed: failed.slice(0, listed),
     failedCount: failedCount ?? (failed.length > listed ? failed.length : undefined),
-    retrying: retrying?.filter((ref) => failed.indexOf(ref) < listed),
   });
 
 /** What an episode gives up for room, in this order. Its times, cause and counts always stay. */

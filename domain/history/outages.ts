@@ -1,4 +1,5 @@
 import type { Episode } from "../automation/episode.ts";
+import { compareTimes, NEVER } from "../time.ts";
 import { type OutageStep, stepsOf } from "./steps.ts";
 
 /** One Automation's part in the history. */
@@ -33,6 +34,8 @@ export interface Outage {
   restoreSeconds?: number;
   failed: string[];
   failedCount: number;
+  /** How many of those could not be shed. The others cannot be restored. */
+  notShed: number;
   /** The provider of the keys in `readings` that name none. */
   provider?: string;
   readings: NonNullable<Episode["readings"]>;
@@ -53,18 +56,27 @@ interface Part {
 }
 
 const FAILED_LISTED = 50;
-/** Sorts after every time. */
-const NEVER = "~";
 
-const compare = (a: string, b: string) => Number(a > b) - Number(a < b);
 const secondsBetween = (from: string, to: string) => Math.max(0, (Date.parse(to) - Date.parse(from)) / 1_000);
 
+/** Newest first. What goes by the time of day alone is kept apart, or an evening's schedule would swallow a power cut. */
 export function outagesOf(chronicles: readonly Chronicle[], now: string): Outage[] {
+  return [true, false]
+    .flatMap((isReported) =>
+      merge(
+        chronicles.filter(({ providers }) => providers.length > 0 === isReported),
+        now,
+      ),
+    )
+    .sort((a, b) => compareTimes(b.startedAt, a.startedAt));
+}
+
+function merge(chronicles: readonly Chronicle[], now: string): Outage[] {
   const parts = chronicles
     .flatMap((of) => of.history.map((episode, index) => ({ of, episode, isSuperseded: index > 0 })).reverse())
     .sort(
       ({ episode: a }, { episode: b }) =>
-        compare(a.startedAt, b.startedAt) || compare(a.endedAt ?? NEVER, b.endedAt ?? NEVER),
+        compareTimes(a.startedAt, b.startedAt) || compareTimes(a.endedAt ?? NEVER, b.endedAt ?? NEVER),
     );
   const groups: { start: string; end: string; parts: [Part, ...Part[]] }[] = [];
   for (const part of parts) {
@@ -89,7 +101,8 @@ export const outageAt = (outages: readonly Outage[], time: string): Outage | und
 
 function summarize(parts: [Part, ...Part[]], endedAt: string | undefined, now: string): Outage {
   const episodes = parts.map(({ episode }) => episode);
-  const [{ episode: first, of }] = parts;
+  const lead = parts.findLast(({ episode }) => episode.startedAt === parts[0].episode.startedAt) ?? parts[0];
+  const { episode: first, of } = lead;
   const latest = (field: "shedAt" | "restoredAt") =>
     episodes
       .flatMap((episode) => episode[field] ?? [])
@@ -108,11 +121,12 @@ function summarize(parts: [Part, ...Part[]], endedAt: string | undefined, now: s
     ({ failed = [], failedCount = failed.length }) => failedCount - failed.length,
   );
   const targets = countTargets(parts);
+  const failedCount = Math.max(failed.length, Math.min(targets, failed.length + sum(unlisted)));
   return {
     startedAt: first.startedAt,
     endedAt,
     state: !endedAt ? "ongoing" : isOver ? "over" : "restoring",
-    cause: (episodes.findLast(({ startedAt }) => startedAt === first.startedAt) ?? first).cause,
+    cause: first.cause,
     drill: episodes.every(({ drill }) => drill) || undefined,
     automations: lastOfEach.map(({ of }) => of.id).sort(),
     targets,
@@ -122,9 +136,10 @@ function summarize(parts: [Part, ...Part[]], endedAt: string | undefined, now: s
     shedSeconds: longest("startedAt", "shedAt"),
     restoreSeconds: isRestored ? longest("endedAt", "restoredAt") : undefined,
     failed: failed.slice(0, FAILED_LISTED),
-    failedCount: Math.max(failed.length, Math.min(targets, failed.length + sum(unlisted))),
+    failedCount,
+    notShed: Math.min(failedCount, sum(episodes.map(({ notShed = 0 }) => notShed))),
     provider: of.providers[0],
-    readings: readingsOf(parts, endedAt !== undefined),
+    readings: readingsOf([lead, ...parts.filter((part) => part !== lead)]),
     steps: stepsOf(parts.map(({ of, episode }) => ({ id: of.id, episode }))),
   };
 }
@@ -150,19 +165,22 @@ export function keyOfLabel(label: string, main = ""): { provider: string; key: s
   return { provider, key };
 }
 
-/** Each key's first start and last end. */
-function readingsOf(parts: [Part, ...Part[]], hasEnded: boolean): Outage["readings"] {
-  const [main] = parts[0].of.providers;
-  const relabelled = ({ of, episode }: Part) =>
-    Object.entries(episode.readings ?? {}).map(([label, span]) => {
-      const { provider, key } = keyOfLabel(label, of.providers[0]);
-      return [provider === (main ?? "") ? key : `${provider}:${key}`, span] as const;
-    });
-  const readings = new Map<string, Outage["readings"][string]>();
-  for (const [label, { start }] of parts.flatMap(relabelled))
-    readings.set(label, { start: readings.get(label)?.start ?? start });
-  const byEnd = parts.toSorted((a, b) => compare(a.episode.endedAt ?? "", b.episode.endedAt ?? ""));
-  for (const [label, { end }] of hasEnded ? byEnd.flatMap(relabelled) : [])
-    if (end !== undefined) readings.set(label, { ...readings.get(label), end });
-  return Object.fromEntries(readings);
+/**
+ * A key's readings are those of the first cause that has it. One that came later, such as a low charge,
+ * may end on mains, and would pass the recharge off as what shedding bought.
+ */
+function readingsOf(parts: [Part, ...Part[]]): Outage["readings"] {
+  const [main = ""] = parts[0].of.providers;
+  const found = new Map<string, { cause: string; endedAt: string; span: Outage["readings"][string] }>();
+  for (const { of, episode } of parts) {
+    const { cause, endedAt = NEVER, readings = {} } = episode;
+    for (const [own, { start, end }] of Object.entries(readings)) {
+      const { provider, key } = keyOfLabel(own, of.providers[0]);
+      const label = provider === main ? key : `${provider}:${key}`;
+      const known = found.get(label);
+      if (!known || (known.cause === cause && endedAt > known.endedAt))
+        found.set(label, { cause, endedAt, span: { start: known?.span.start ?? start, end } });
+    }
+  }
+  return Object.fromEntries([...found].map(([label, { span }]) => [label, span]));
 }

@@ -16,9 +16,11 @@ interface Moment extends Omit<OutageStep, "text" | "automations"> {
   targets?: number;
 }
 
+const ENDED_BY = { suspension: "a suspension", edit: "an edit" };
 const KINDS = ["began", "shed", "ended", "restored"];
 
-function momentsOf({ startedAt, cause, shedAt, stages, targets, endedAt, restoredAt }: Episode): Moment[] {
+function momentsOf(episode: Episode): Moment[] {
+  const { startedAt, cause, shedAt, stages, targets, notShed, endedAt, endedBy, restoredAt } = episode;
   const sheds = stages?.map(({ stage, at, targets }, index) => ({
     time: at,
     stage,
@@ -26,11 +28,15 @@ function momentsOf({ startedAt, cause, shedAt, stages, targets, endedAt, restore
   }));
   return [
     { kind: "began", time: startedAt, cause },
-    ...(sheds ?? (shedAt ? [{ time: shedAt, targets }] : [])).map((shed) => ({
+    // It does not know at which stage a target failed, so with failures no stage gives a count.
+    ...(sheds ?? (shedAt && targets !== notShed ? [{ time: shedAt, targets }] : [])).map((shed) => ({
       ...shed,
       kind: "shed" as const,
+      ...(notShed && { targets: sheds ? 0 : targets - notShed }),
     })),
-    ...(endedAt ? [{ kind: "ended" as const, time: endedAt, cause }] : []),
+    ...(endedAt
+      ? [{ kind: "ended" as const, time: endedAt, cause: endedBy ? `by ${ENDED_BY[endedBy]}` : cause }]
+      : []),
     ...(restoredAt && targets > 0 ? [{ kind: "restored" as const, time: restoredAt }] : []),
   ];
 }

@@ -84,9 +84,10 @@ export function describeFailed(
 
 /** Did everything come back? */
 export function describeResult(outage: Outage): string {
-  const { state, targets, shedSeconds, restoreSeconds, failedCount } = outage;
+  const { state, targets, shedSeconds, restoreSeconds, failedCount, notShed } = outage;
   if (targets === 0) return state === "ongoing" ? "Nothing is shed so far." : "Nothing was shed.";
-  const failures = `${failedCount} of ${count(targets, "target")} failed: ${describeFailed(outage)}.`;
+  const toWhat = notShed === 0 ? " to come back" : notShed === failedCount ? " to shed" : "";
+  const failures = `${failedCount} of ${count(targets, "target")} failed${toWhat}: ${describeFailed(outage)}.`;
   if (failedCount >= targets) return failures;
 
   const took = shedSeconds === undefined ? "" : ` in ${describeSeconds(shedSeconds)}`;
@@ -96,7 +97,7 @@ export function describeResult(outage: Outage): string {
       : `restored in ${describeSeconds(restoreSeconds)}`;
   const course = {
     ongoing: took ? `shed${took}` : "being shed",
-    restoring: `shed${took}, and not all back yet`,
+    restoring: notShed < failedCount ? `shed${took}` : `shed${took}, and not all back yet`,
     over: `shed${took}, and ${restored}`,
   }[state];
   return failedCount > 0 ? `${failures} The rest: ${course}.` : `${count(targets, "target")} ${course}.`;

@@ -1,6 +1,7 @@
 import { describeGauges, gaugesOf } from "../history/wording.ts";
 import { addressOf } from "../holds/kinds/ref.ts";
 import { isUpsNumber } from "../providers/ups/numbers.ts";
+import { compareTimes, NEVER } from "../time.ts";
 import { count, listSome } from "../wording.ts";
 import type { AutomationView, Snapshot } from "./snapshot.ts";
 import { describeWait, type Mood } from "./wording.ts";
@@ -25,10 +26,9 @@ export interface Reason {
   text: string;
   /** Absent during a hold-off, when nothing is held for it yet. */
   since?: string;
+  /** Its condition is over, and its targets are not yet back. */
+  hasEnded: boolean;
 }
-
-/** Sorts after every time. */
-const LATER = "later";
 
 const AMOUNTS = {
   held: "held",
@@ -53,7 +53,7 @@ export function briefingOf(snapshot: Snapshot): Briefing {
     mood: errors > 0 ? "error" : warnings > 0 ? "warning" : isBusy ? "active" : "calm",
     trouble: `${trouble.filter(Boolean).join(", ") || "No problems"}.`,
     why,
-    battery: batteriesBehind(why, snapshot),
+    battery: batteriesBehind(atWork, snapshot),
     next: nextSteps(atWork, time),
     amounts: amounts || "Nothing is held.",
     names,
@@ -63,22 +63,20 @@ export function briefingOf(snapshot: Snapshot): Briefing {
 function reasonOf({ episode, pending, matching, drill, when = "" }: AutomationView): Reason {
   const current = pending?.matching ? undefined : episode;
   const cause = `${current?.cause ?? when}${(current ? current.drill : drill) ? " (drill)" : ""}`;
-  return {
-    text: (pending?.matching ?? matching) ? cause : `no longer so: ${cause}`,
-    since: current?.startedAt,
-  };
+  const hasEnded = !(pending?.matching ?? matching);
+  return { text: hasEnded ? `no longer so: ${cause}` : cause, since: current?.startedAt, hasEnded };
 }
 
 function reasonsOf(automations: readonly AutomationView[]): Reason[] {
-  const all = automations.map(reasonOf).sort((a, b) => (a.since ?? LATER).localeCompare(b.since ?? LATER));
+  const all = automations.map(reasonOf).sort((a, b) => compareTimes(a.since ?? NEVER, b.since ?? NEVER));
   const earliest = new Map(all.toReversed().map((reason) => [reason.text, reason]));
   return all.filter((reason) => earliest.get(reason.text) === reason);
 }
 
-function batteriesBehind(why: readonly Reason[], { providers }: Snapshot): string[] {
+function batteriesBehind(automations: readonly AutomationView[], { providers }: Snapshot): string[] {
+  const named = new Set(automations.flatMap(({ upsProviders = [] }) => upsProviders));
   return providers.flatMap(({ name, state, stale }) => {
-    const ownUps = new RegExp(`(^|[ (])${name}:(ups|unit)\\b`);
-    if (!why.some(({ text }) => ownUps.test(text))) return [];
+    if (!named.has(name)) return [];
     const numbers = Object.entries(state).filter(([key]) => isUpsNumber(key));
     const readings = Object.fromEntries(numbers.map(([key, value]) => [key, { start: Number(value) }]));
     const text = describeGauges(gaugesOf({ readings }));
@@ -97,16 +95,16 @@ function nextSteps(automations: readonly AutomationView[], now: string): Briefin
     const isWaiting = pending || stage?.waitingFor || stage?.holding !== undefined;
     const wait = isWaiting && describeWait(automation, now);
     // After the times come the other waits, and then the ends.
-    const order = pending?.at ?? gates?.opensAt ?? LATER;
+    const order = pending?.at ?? gates?.opensAt ?? NEVER;
     return [
       ...(wait ? [{ id, text: wait, order }] : []),
       ...(matching && !pending
-        ? [{ id, text: describeEnd(automation), order: `${LATER} ${automation.until ? 1 : 2}` }]
+        ? [{ id, text: describeEnd(automation), order: `${NEVER} ${automation.until ? 1 : 2}` }]
         : []),
     ];
   });
   const byText = new Map<string, string[]>();
-  for (const { id, text } of steps.sort((a, b) => a.order.localeCompare(b.order)))
+  for (const { id, text } of steps.sort((a, b) => compareTimes(a.order, b.order)))
     byText.get(text)?.push(id) ?? byText.set(text, [id]);
   return [...byText].map(([text, ids]) => ({ automations: ids, text }));
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Story } from "../history/curves.ts";
+import type { ChartedOutage } from "../history/curves.ts";
 import type { History } from "../history/outages.ts";
 import type { Parsed } from "../parsed.ts";
 import { LIMITS } from "../state/report.ts";
@@ -106,5 +106,5 @@ export type Operations = Commands & {
   status(): Promise<Snapshot>;
   history(): Promise<History>;
   /** The outage that was going on at this time. */
-  story(time: string): Promise<Story | undefined>;
+  outageAt(time: string): Promise<ChartedOutage | undefined>;
 };

@@ -1,5 +1,5 @@
 import type { Automation } from "../automation/automation.ts";
-import { conditionsIn, describeTerms } from "../automation/conditions.ts";
+import { conditionsIn, describeTerms, testsIn } from "../automation/conditions.ts";
 import type { Episode } from "../automation/episode.ts";
 import type { AutomationStatus, EdgeActionStatus } from "../automation/status.ts";
 import { overrideName } from "../state/state-view.ts";
@@ -61,6 +61,8 @@ export interface AutomationView
   /** What its end waits for once that no longer holds: `clearFor`, and `until` in words. */
   clearFor?: string;
   until?: string;
+  /** The providers whose UPS its conditions read. */
+  upsProviders?: string[];
   /** Overrides that would make it match, as `reactor state set` takes them. */
   drillWith?: string[];
   /** Its latest, until everything is restored. */
@@ -103,6 +105,13 @@ export function automationView(automation: Automation, status: AutomationStatus)
     when: when && describeTerms(when, overrideName),
     clearFor: spec?.when.clearFor,
     until: describeTerms(until, overrideName) || undefined,
+    upsProviders: spec && [
+      ...new Set(
+        testsIn(conditionsIn(spec)).flatMap(({ provider, key }) =>
+          /^(ups|unit)\b/.test(key) ? provider : [],
+        ),
+      ),
+    ],
     drillWith: when && drillFor(when),
     episode: latest?.restoredAt ? undefined : latest && outline(latest),
     mode: modeOf(automation),

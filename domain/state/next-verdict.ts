@@ -85,6 +85,7 @@ export function nextVerdict(spec: VerdictSpec, stored: Verdict, circumstances: C
           numbers: previous.trend?.numbers ?? circumstances.numbers?.(),
           report,
           drill: cause ?? previous.trend?.drill,
+          afterEdit: edited || undefined,
           edit,
           dueBefore: previous.dueStages,
         }

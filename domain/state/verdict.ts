@@ -113,6 +113,8 @@ export interface Flip {
   /** The report behind it, to measure the reaction. */
   report?: { provider: string; acceptedAt: number };
   drill?: "override" | "override ended";
+  /** The spec had just changed. */
+  afterEdit?: boolean;
   /** With `exitOnRelease`: a suspension or deletion that counts as an exit, or a resumption as an entry. */
   edit?: "released" | "resumed";
   /** The `dueStages` of the transition that this ends, in case status has not seen them. */

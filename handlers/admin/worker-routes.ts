@@ -107,9 +107,9 @@ export function workerRoutes({ operations, whyNotReady, patienceMs = 20_000 }: W
   app.get("/outages/:time", (context) =>
     page(context, async (view) => {
       const date = parseTypedTime(context.req.param("time"));
-      const story = date === undefined ? undefined : await operations.story(formatTime(date));
-      return story
-        ? { body: outagePage(story, view) }
+      const charted = date === undefined ? undefined : await operations.outageAt(formatTime(date));
+      return charted
+        ? { body: outagePage(charted, view) }
         : { body: messagePage("plain", "No outage is recorded at that time.", NO_OUTAGE, view), status: 404 };
     }),
   );

@@ -2,7 +2,8 @@ import { type Automation, isReadable } from "../../domain/automation/automation.
 import { providersOf } from "../../domain/automation/conditions.ts";
 import { entryStageOf } from "../../domain/automation/hold-actions.ts";
 import { writtenBy } from "../../domain/clock.ts";
-import { curveOf, type Story, spanOf } from "../../domain/history/curves.ts";
+import { type ChartedOutage, curveOf, spanOf } from "../../domain/history/curves.ts";
+import { episodesOf } from "../../domain/history/episodes.ts";
 import {
   type Chronicle,
   type History,
@@ -20,7 +21,7 @@ type HistoryDeps = Uses<"automations" | "targets" | "samples" | "clock">;
 export function readHistory({ automations, targets, clock }: HistoryDeps): History {
   const chronicleOf = (automation: Automation): Chronicle => ({
     id: automation.id,
-    history: automation.status.history ?? [],
+    history: episodesOf(automation),
     providers: automation.spec ? providersOf(automation.spec) : [],
     refsUpTo: (stage) =>
       [...(isReadable(automation) ? targets.of(automation) : [])].flatMap(([ref, actions]) =>
@@ -33,7 +34,7 @@ export function readHistory({ automations, targets, clock }: HistoryDeps): Histo
 }
 
 /** The outage that was going on at this time, if any, with its curves. */
-export async function readStory(deps: HistoryDeps, during: string): Promise<Story | undefined> {
+export async function readOutage(deps: HistoryDeps, during: string): Promise<ChartedOutage | undefined> {
   const { samples, clock } = deps;
   const { time, outages } = readHistory(deps);
   const outage = outageAt(outages, during);
@@ -47,7 +48,7 @@ export async function readStory(deps: HistoryDeps, during: string): Promise<Stor
     label,
     ...keyOfLabel(label, outage.provider),
   }));
-  const curves: Story["curves"] = new Map();
+  const curves: ChartedOutage["curves"] = new Map();
   for (const provider of new Set(keys.map((each) => each.provider))) {
     const read = await samples.read(provider, span[0] - offset - 2 * LONGEST_GAP_MS, span[1] - offset);
     const dated = read.map(({ at, numbers }) => ({ at: at + offset, numbers }));

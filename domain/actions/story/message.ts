@@ -71,6 +71,7 @@ function exitHeadline(story: Story, clock: Clock): string {
     const cause = stillHolds ? `. Still true: ${listed(troublesIn(when, state))}` : "";
     return `${id} was ${deleting ? "deleted" : "suspended"}${timing}${cause}`;
   }
+  if (episode?.endedBy === "edit") return `${id} was edited${timing}`;
   // An override that lapses brings no power back.
   if (episode?.drill) return `Ended${timing}`;
   if (stillHolds) return `${id} has let go${timing}`;

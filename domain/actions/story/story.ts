@@ -54,7 +54,8 @@ export function storyOf(automation: Automation, occurrence: Occurrence, around: 
   const failing = isOutdated ? [] : targets.flatMap(({ ref, effect }) => (effect === "failed" ? ref : []));
   // While it sheds, the targets know best. Afterwards only the episode remembers what could not be shed.
   const recorded = matching && !isOutdated ? undefined : episode;
-  const failed = [...new Set([...failing, ...(recorded?.failed ?? [])])];
+  const unshed = recorded?.failed?.slice(0, isOutdated ? undefined : (recorded.notShed ?? 0)) ?? [];
+  const failed = [...new Set([...failing, ...unshed])];
 
   const readKey = spec && keyReader(spec, (provider, key) => current?.(provider, key)?.value);
   const valueNow = (name: string) => readKey?.(name) || undefined;
@@ -72,7 +73,9 @@ export function storyOf(automation: Automation, occurrence: Occurrence, around: 
     notShed: all.flatMap(({ ref, effect }) => (effect === "not shed" ? ref : [])),
     targetCount: recorded?.targets ?? targets.length,
     failed,
-    failedCount: Math.max(failed.length, recorded?.failedCount ?? 0),
+    failedCount:
+      failed.length +
+      Math.max(0, ((isOutdated ? recorded?.failedCount : recorded?.notShed) ?? 0) - unshed.length),
     stage: occurrence.stage ?? episode?.stageReached ?? 0,
     durationMs: matching ? undefined : lengthOf(episode, occurrence),
     readings: readingsOf(episode, valueNow),

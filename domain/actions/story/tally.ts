@@ -13,10 +13,12 @@ interface Group {
 
 /** What became of the targets, as one sentence: `41 of 42 workloads restored; plex failed`. Empty if there are none. */
 export function tallyOf(story: Story): string {
-  const { targetCount, failed, failedCount, notShed } = story;
+  const { occurrence, episode, targetCount, failed, failedCount, notShed } = story;
+  // Nobody need get up for one that never went down.
+  const toWhat = !occurrence.matching && episode?.notShed === failedCount ? " to shed" : "";
   return [
     targetCount > 0 && describeGroups(story),
-    failedCount > 0 && `${names(failed, failedCount)} failed`,
+    failedCount > 0 && `${names(failed, failedCount)} failed${toWhat}`,
     notShed.length > 0 && `${names(notShed, notShed.length)} not shed`,
   ]
     .filter(Boolean)

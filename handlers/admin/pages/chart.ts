@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Point, Story } from "../../../domain/history/curves.ts";
+import type { ChartedOutage, Point } from "../../../domain/history/curves.ts";
 import type { Outage } from "../../../domain/history/outages.ts";
 import type { OutageStep } from "../../../domain/history/steps.ts";
 import { describeSpan, figureOf, type GaugeReading, gaugesOf } from "../../../domain/history/wording.ts";
@@ -31,7 +31,7 @@ interface Mark {
 
 const rounded = (value: number) => Math.round(value * 100) / 100;
 
-export function chart({ outage, span, curves }: Story): Html {
+export function chart({ outage, span, curves }: ChartedOutage): Html {
   const [from, to] = span;
   const xOf: Scale = (date) => rounded(Math.min(100, Math.max(0, ((date - from) / (to - from)) * 100)));
   const [start, end] = [Date.parse(outage.startedAt), outage.endedAt ? Date.parse(outage.endedAt) : to];
@@ -108,7 +108,7 @@ function panel(gauge: GaugeReading, points: Point[], isSampled: boolean, xOf: Sc
   </figure>`;
 }
 
-function ticks([from, to]: Story["span"], xOf: Scale): Html[] {
+function ticks([from, to]: ChartedOutage["span"], xOf: Scale): Html[] {
   const gap = TICK_GAPS.find((each) => (to - from) / each <= MOST_TICKS) ?? to - from;
   const precision = gap < MINUTE ? "second" : "minute";
   const dates = [...Array(MOST_TICKS + 1).keys()].map((index) => (Math.ceil(from / gap) + index) * gap);

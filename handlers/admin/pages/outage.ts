@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Story } from "../../../domain/history/curves.ts";
+import type { ChartedOutage } from "../../../domain/history/curves.ts";
 import type { Outage } from "../../../domain/history/outages.ts";
 import { describeGain, describeResult, describeSeconds } from "../../../domain/history/wording.ts";
 import { formatDuration } from "../../../domain/time.ts";
@@ -11,8 +11,8 @@ import { list } from "./list.ts";
 import { clock, type Html, link, pill } from "./parts.ts";
 
 /** What happened, did everything come back, and what did shedding buy? */
-export function outagePage(story: Story, view: View): Html {
-  const { outage } = story;
+export function outagePage(charted: ChartedOutage, view: View): Html {
+  const { outage } = charted;
   const { cause, drill, state, startedAt, endedAt, lengthSeconds, failed, failedCount, automations } = outage;
   const mood = failedCount > 0 ? "error" : state === "over" ? "calm" : "active";
   const gain = describeGain(outage);
@@ -49,7 +49,7 @@ export function outagePage(story: Story, view: View): Html {
     </header>
     <div id="columns" class="columns">
       <div>
-        <section id="chart" aria-labelledby="chart-title"><div class="title"><h2 id="chart-title">Readings</h2></div>${chart(story)}</section>
+        <section id="chart" aria-labelledby="chart-title"><div class="title"><h2 id="chart-title">Readings</h2></div>${chart(charted)}</section>
         ${list(failures, view)}
       </div>
       <div>${steps(outage, view)}${list(involved, view)}</div>

@@ -47,8 +47,8 @@ function header(
     lines.length > LINES_IN_BRIEFING && link(`and ${lines.length - LINES_IN_BRIEFING} more`, list),
   ];
   const reasons = why.map(
-    ({ text, since }) =>
-      html`<strong>${text}</strong>${since && html`<span class="soft">, since ${clock(since)} (${ago(since, time)})</span>`}`,
+    ({ text, since, hasEnded }) =>
+      html`<strong>${text}</strong>${since && html`<span class="soft">${hasEnded ? ". It began at" : ", since"} ${clock(since)} (${ago(since, time)})</span>`}`,
   );
   const steps = next.map(
     ({ automations, text }) => html`<span class="soft">${listSome(automations, 1)}:</span> ${text}`,

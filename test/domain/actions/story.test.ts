@@ -136,6 +136,7 @@ describe("the cause", () => {
       "media/shed was suspended after 35 min. Still true: on battery.",
       { spec: { suspend: true }, state: { ups: "on-battery" } },
     ],
+    ["media/shed was edited after 35 min.", { episode: { endedBy: "edit" } }],
     ["media/shed was deleted after 35 min.", { deleting: true }],
     ["media/shed has let go after 35 min.", { state: { ups: "on-battery" } }],
   ])("%s", (expected, given) => expect(exit(given)).toBe(expected));
@@ -190,10 +191,12 @@ describe("the targets", () => {
   });
 
   test("the exit remembers what could not be shed", () => {
-    const episode = { failed: [refOf("web-0")], failedCount: 12 };
+    const episode = { failed: [refOf("web-0")], failedCount: 12, notShed: 12 };
     expect(exit({ holds: many(20, back), episode })).toContain(
-      "8 of 20 workloads restored; web-0 and 11 more failed.",
+      "8 of 20 workloads restored; web-0 and 11 more failed to shed.",
     );
+    const recovered = { failed: [refOf("web-0")] };
+    expect(exit({ holds: many(20, back), episode: recovered })).toContain(" 20 workloads restored.");
   });
 
   test("a message that the next flip has overtaken claims nothing about now", () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { episodesOf } from "../../../domain/history/episodes.ts";
 import { fitHistory } from "../../../domain/history/fit.ts";
 import { chooseNumbers, numbersAmong } from "../../../domain/history/numbers.ts";
 import { formatTime } from "../../../domain/time.ts";
@@ -8,8 +9,8 @@ import { judge } from "../../support/judge.ts";
 const time = (seconds: number) => formatTime(seconds * 1_000);
 const held = (name: string, more = {}) => ({ entry: { ref: `Deployment/n/${name}`, effective: 0 }, ...more });
 const back = (name: string) => ({ entry: { ref: `Deployment/n/${name}` }, held: false });
-const failing = (name: string, attempts: number) =>
-  held(name, { failure: { error: "denied", attempts, spent: attempts === 5, at: 0 } });
+const failing = (name: string, attempts: number, seconds = 0) =>
+  held(name, { failure: { error: "denied", attempts, spent: attempts === 5, at: seconds * 1_000 } });
 const wrote = (seconds: number, onExit = false) => [{ at: seconds * 1_000, executed: { onExit } }];
 
 test("an episode runs from the flip to the last level that is back", () => {
@@ -77,22 +78,76 @@ test("each stage is dated, and those behind a gate do not count", () => {
   ]);
 });
 
-test("a target has failed if it spent its budget or the outage ended first, and not if a retry succeeded", () => {
+test("a target has failed if it was not shed by the end, or is not back, and not once it has recovered", () => {
   const { at, publish } = judge({});
-  const failed = (targets, notices?) =>
-    publish(targets, notices).history[0].failed?.map((ref) => ref.split("/")[2]);
+  function failed(targets, notices?) {
+    const [{ failed = [], notShed, shedAt }] = publish(targets, notices).history;
+    return [failed.map((ref) => ref.split("/")[2]).join(), notShed, shedAt];
+  }
   at(0, { power: "out" });
-  expect(failed([failing("late", 1), failing("spent", 1), failing("cut", 1)])).toEqual([
-    "late",
-    "spent",
-    "cut",
+  expect(failed([failing("late", 1), failing("retried", 5), failing("cut", 1)])).toEqual([
+    "late,retried,cut",
+    3,
+    time(0),
   ]);
-  expect(failed([held("late"), failing("spent", 5), failing("cut", 2)])).toEqual(["spent", "cut"]);
-  expect(failed([held("late"), held("spent"), failing("cut", 3)])).toEqual(["spent", "cut"]);
+  at(30);
+  expect(failed([held("late"), held("retried"), failing("cut", 3, 30)], wrote(30))).toEqual([
+    "cut",
+    1,
+    time(30),
+  ]);
   at(60, { power: "on" });
-  const [stranded] = publish([failing("late", 1), back("spent"), back("cut")]).history;
-  expect([stranded.failed.length, stranded.restoredAt]).toEqual([3, undefined]);
-  expect(failed([back("late"), back("spent"), back("cut")])).toEqual(["spent", "cut"]);
+  expect(failed([failing("late", 5), back("retried"), back("cut")])).toEqual(["cut,late", 1, time(30)]);
+  expect(failed([back("late"), back("retried"), back("cut")])).toEqual(["cut", 1, time(30)]);
+});
+
+test("it goes by when the reports came, however long they waited for a worker", () => {
+  const { at, publish } = judge({});
+  const cameAt = (seconds: number) => ({ report: { provider: "p", acceptedAt: seconds * 1_000 } });
+  at(100, { power: "out" }, cameAt(10));
+  at(100, { power: "on" }, cameAt(18));
+  expect(publish([back("a")]).history).toMatchObject([{ startedAt: time(10), endedAt: time(18) }]);
+});
+
+test("the last readings of an outage outlive Redis while its release waits, and go if it flares up", () => {
+  const { at, emptyRedis, publish } = judge({
+    until: { provider: "p", match: [{ key: "ups.charge", above: 80 }] },
+  });
+  const charge = () => publish([held("a")]).history[0].readings["ups.charge"];
+  at(0, { power: "out", "ups.charge": "100" });
+  at(10, { power: "on", "ups.charge": "70" });
+  expect(charge()).toEqual({ start: 100, end: 70 });
+  at(20, { power: "out" });
+  expect(charge()).toEqual({ start: 100 });
+  at(30, { power: "on", "ups.charge": "61" });
+  charge();
+  emptyRedis();
+  expect(at(90, { power: "on", "ups.charge": "85" }).matching).toBe(false);
+  expect(charge()).toEqual({ start: 100, end: 61 });
+});
+
+test.each([
+  ["out", undefined],
+  ["on", true],
+])("once a drill's override has gone and power is really %s, drill is %s", (power, expected) => {
+  const { at, publish } = judge({ when: { clearFor: "1m" } });
+  at(0, { power: { override: "out" } });
+  publish([held("a")]);
+  at(2e6, { power });
+  expect(publish([held("a")]).history).toEqual([expect.objectContaining({ startedAt: time(0) })]);
+  expect(publish([held("a")]).history[0].drill).toBe(expected);
+});
+
+test.each([
+  [{ suspend: true }, "suspension"],
+  [{ suspend: true, exitOnRelease: true }, "suspension"],
+  [{ when: { state: { power: "low" } } }, "edit"],
+])("an episode that %j ends says so", (changes, endedBy) => {
+  const { at, edit, publish } = judge({});
+  at(0, { power: "out" });
+  publish([held("a")]);
+  edit(changes);
+  expect(publish([back("a")]).history).toMatchObject([{ endedBy }]);
 });
 
 test("of 300 failures ten are listed, and all are counted, also afterwards", () => {
@@ -160,6 +215,8 @@ test("a match from before there was history gets no write of its own, and its ep
   const { at, publish } = judge({}, released);
   at(8, { power: "out" });
   expect(publish([held("a")])).toEqual(released);
+  const spec = { when: { provider: "p", state: { power: "out" } } };
+  expect(episodesOf({ spec, status: released })).toMatchObject([{ startedAt: time(7), targets: 1 }]);
   at(90, { power: "on" });
   expect(publish([back("a")]).history).toMatchObject([{ startedAt: time(7), endedAt: time(90), targets: 1 }]);
 });

@@ -65,6 +65,7 @@ test("an outage has its first cause, counts a shared target once, and takes the 
     targets: 2,
     shedAt: at(5, 30),
     failed: ["Deployment/a/z"],
+    notShed: 1,
   });
   const outage = only(
     chronicle("a/wan", [wan], { refs: ["y", "z"] }),
@@ -79,13 +80,15 @@ test("an outage has its first cause, counts a shared target once, and takes the 
     restoreSeconds: 60,
     restoredAt: at(40, 5),
   });
-  expect(describeResult(outage)).toBe("1 of 3 targets failed: z. The rest: shed in 30s, and restored in 1m.");
+  expect(describeResult(outage)).toBe(
+    "1 of 3 targets failed to shed: z. The rest: shed in 30s, and restored in 1m.",
+  );
 });
 
 test.each([
   [[episode(0)], "ongoing", "1 target shed in 2s."],
   [[episode(0, undefined, { shedAt: undefined })], "ongoing", "1 target being shed."],
-  [[episode(0, 9, { failed: ["Deployment/a/z"] })], "over", "1 of 1 target failed: z."],
+  [[episode(0, 9, { failed: ["Deployment/a/z"], notShed: 1 })], "over", "1 of 1 target failed to shed: z."],
   [[episode(0, undefined, { targets: 0, shedAt: undefined })], "ongoing", "Nothing is shed so far."],
   [[episode(0, 9, { restoredAt: undefined })], "restoring", "1 target shed in 2s, and not all back yet."],
   [
@@ -98,14 +101,15 @@ test.each([
   expect([outage.state, describeResult(outage)]).toEqual([state, result]);
 });
 
-test("readings run from the first start to the last end, whichever provider an Automation has first", () => {
+test("readings are those of the first cause, whichever provider an Automation has first", () => {
   const outage = only(
-    chronicle("a/ups", [episode(0, 10, { readings: { "ups.charge": { start: 100, end: 90 } } })]),
+    chronicle("a/ups", [episode(0, 10, { readings: { "ups.charge": { start: 100, end: 61 } } })]),
     chronicle(
       "a/wan",
       [
         episode(5, 20, {
-          readings: { "nut:ups.charge": { start: 95, end: 61 }, latency: { start: 9, end: 8 } },
+          cause: "later",
+          readings: { "nut:ups.charge": { start: 49, end: 50 }, latency: { start: 9, end: 8 } },
         }),
       ],
       { providers: ["unifi", "nut"] },
@@ -156,6 +160,20 @@ test("steps are in order, and those of one second are one", () => {
 test("of causes that began in one second, the one that lasted is the outage's", () => {
   const blip = chronicle("a/a", [episode(0, 1, { cause: "unifi:wan is backup" })]);
   expect(only(blip, chronicle("a/b", [episode(0, 30)])).cause).toBe("nut:ups is on-battery");
+});
+
+test("a schedule does not swallow a power cut", () => {
+  const evening = chronicle("a/peak", [episode(0, 90, { cause: "it is 03:00-04:30" })], { providers: [] });
+  const outages = outagesOf([evening, chronicle("a/ups", [episode(10, 20)])], NOW);
+  expect(outages.map(({ cause }) => cause)).toEqual(["nut:ups is on-battery", "it is 03:00-04:30"]);
+  expect([at(0), at(10)].map((time) => outageAt(outages, time).startedAt)).toEqual([at(0), at(10)]);
+});
+
+test("steps count only what was shed, and do not pass a suspension off as the end of the cause", () => {
+  const { steps } = only(
+    chronicle("a/b", [episode(0, 9, { targets: 60, notShed: 58, endedBy: "suspension" })]),
+  );
+  expect(steps.slice(1, 3).map(({ text }) => text)).toEqual(["Shed: 2 targets", "Ended: by a suspension"]);
 });
 
 test("any time within an outage finds it", () => {

@@ -41,6 +41,7 @@ test("an outage is recorded with what failed and what it bought", async () => {
     cause: "nut:ups is on-battery",
     automations: [`${stack.namespace}/shed`, `${stack.namespace}/trim`],
     targets: 3,
+    notShed: 1,
     failed: [`Deployment/${stack.namespace}/gone`],
     readings: { "ups.charge": { start: 100, end: 61 } },
   });

@@ -22,7 +22,6 @@ export function testApp({
   basePath,
   whyNotReady,
   status = async () => CALM,
-  story = async () => undefined,
   patienceMs,
 } = {}) {
   const calls = [];
@@ -33,7 +32,6 @@ export function testApp({
   const operations = {
     status,
     history: async () => ({ time: CALM.time, outages: [] }),
-    story,
     plan: echo,
     "state/set": echo,
     "state/clear": echo,

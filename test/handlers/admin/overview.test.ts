@@ -84,7 +84,12 @@ test("says why and since when, then what comes next, the soonest first", async (
       clearFor: "5m",
       until: "nut:ups.charge is above 80",
     }),
-    automation("media/b", { when, matching: true, episode: episode("2026-01-01T02:50:00Z") }),
+    automation("media/b", {
+      when,
+      matching: true,
+      upsProviders: ["nut"],
+      episode: episode("2026-01-01T02:50:00Z"),
+    }),
     automation("media/c", { when, pending: { matching: true, at: "2026-01-01T03:09:00Z" } }),
     automation("media/off", { when: "unifi:wan is backup", matching: true, mode: "suspended" }),
   ];
@@ -104,7 +109,7 @@ test("does not give a condition that has ended as the reason", async () => {
   const episode = { startedAt: "2026-01-01T02:50:00Z", cause: "nut:ups is on-battery" };
   const pending = { matching: false, waitingFor: "nut:ups.charge is above 80" };
   const page = await pageOf({ automations: [automation("media/a", { matching: true, episode, pending })] });
-  expect(answerIn(page, "why")).toContain("no longer so: nut:ups is on-battery");
+  expect(answerIn(page, "why")).toContain("no longer so: nut:ups is on-battery . It began at");
   expect(answerIn(page, "next")).toBe("Next media/a: ends when nut:ups.charge is above 80");
 });
 

@@ -2860,7 +2860,7 @@ spec:
                         type: string
                         description: The part of the condition that held, in words.
                       drill:
-                        description: An override caused it.
+                        description: An override caused it, and no real report has kept it going.
                         type: boolean
                       shedAt:
                         description: When the last stage that was reached had been written.
@@ -2902,7 +2902,7 @@ spec:
                         format: int32
                         description: How many targets it held, or failed to.
                       failed:
-                        description: Targets that could not be shed or restored. At most 10.
+                        description: Targets that could not be shed, then those that cannot be restored. At most 10. One that succeeds later is taken off.
                         type: array
                         items:
                           type: string
@@ -2912,15 +2912,22 @@ spec:
                         minimum: -2147483648
                         maximum: 2147483647
                         format: int32
-                      retrying:
-                        description: Those of `failed` that have attempts left. One that then succeeds is taken off both lists.
-                        type: array
-                        items:
-                          type: string
+                      notShed:
+                        description: How many of those could not be shed.
+                        type: integer
+                        minimum: -2147483648
+                        maximum: 2147483647
+                        format: int32
                       endedAt:
                         description: Absent while it matches.
                         type: string
                         format: date-time
+                      endedBy:
+                        description: A change of the spec ended it, and not of the state.
+                        type: string
+                        enum:
+                          - suspension
+                          - edit
                       restoredAt:
                         description: When every level was back, or left to another claim.
                         type: string
