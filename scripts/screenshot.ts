@@ -58,7 +58,7 @@ try {
 
   const browser = await launchBrowser();
   const page = await browser.newPage({
-    viewport: { width: 1120, height: 800 },
+    viewport: { width: 1120, height: 830 },
     deviceScaleFactor: 1.5,
     colorScheme: "dark",
   });

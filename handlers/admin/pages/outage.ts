@@ -15,6 +15,7 @@ export function outagePage(charted: ChartedOutage, view: View): Html {
   const { outage } = charted;
   const { cause, drill, state, startedAt, endedAt, lengthSeconds, failed, failedCount, automations } = outage;
   const mood = failedCount > 0 ? "error" : state === "over" ? "calm" : "active";
+  const precision = lengthSeconds < 600 ? "second" : "minute";
   const gain = describeGain(outage);
   const failures = {
     id: "failed",
@@ -42,7 +43,7 @@ export function outagePage(charted: ChartedOutage, view: View): Html {
     <header class="${mood}">
       <div class="head"><h1>${cause}</h1><p>${drill && pill("warning", "drill")} ${pill(mood, state)}</p></div>
       <dl>
-        <div><dt>When</dt><dd><p>${endedAt ? html`${clock(startedAt)} to ${clock(endedAt)}` : html`since ${clock(startedAt)}`}, <strong>${describeSeconds(lengthSeconds)}</strong></p></dd></div>
+        <div><dt>When</dt><dd><p>${endedAt ? html`${clock(startedAt, precision)} to ${clock(endedAt, precision)}` : html`since ${clock(startedAt)}`}, <strong>${describeSeconds(lengthSeconds)}</strong></p></dd></div>
         <div id="result"><dt>Result</dt><dd><p>${describeResult(outage)}</p></dd></div>
         ${gain && html`<div id="gain"><dt>Bought</dt><dd><p><strong>${gain}</strong></p></dd></div>`}
       </dl>
