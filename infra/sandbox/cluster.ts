@@ -1,6 +1,7 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
-import { cp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { generate } from "selfsigned";
 import { type ClusterAccess, Kube, kubeconfigFor } from "./kube.ts";
 import { freePort, LOOPBACK } from "./ports.ts";
 import { type Process, startProcess, temporaryFolder } from "./process.ts";
@@ -21,6 +22,11 @@ export interface ClusterOptions {
   flags?: string[];
 }
 
+interface KeyPair {
+  cert: string;
+  private: string;
+}
+
 const AUDIT_POLICY = {
   apiVersion: "audit.k8s.io/v1",
   kind: "Policy",
@@ -37,8 +43,9 @@ export async function startCluster(options: ClusterOptions = {}) {
   const folder = temporaryFolder("cluster");
   const file = (name: string) => join(folder.path, name);
   const port = await freePort();
-  const url = `https://${LOOPBACK}:${port}`;
   const token = randomBytes(16).toString("hex");
+  const tls = await servingCertificate();
+  const access: ClusterAccess = { url: `https://${LOOPBACK}:${port}`, token, ca: tls.cert };
   const servers: Process[] = [];
 
   async function stop(): Promise<void> {
@@ -55,17 +62,10 @@ export async function startCluster(options: ClusterOptions = {}) {
     return server;
   }
 
-  // The server writes its own certificate, with the authority that signed it.
-  const readAccess = async (): Promise<ClusterAccess> => ({
-    url,
-    token,
-    ca: await readFile(file("apiserver.crt"), "utf8"),
-  });
-
   async function runApiServer(flags: string[]): Promise<Process> {
     const server = await run("kube-apiserver", flags);
+    const kube = new Kube(access);
     await server.waitUntil(async () => {
-      const kube = new Kube(await readAccess());
       await kube.request("GET", "/readyz");
       return Boolean(await kube.request("GET", "/api/v1/namespaces/default"));
     });
@@ -82,9 +82,8 @@ export async function startCluster(options: ClusterOptions = {}) {
     };
     let etcd = await runEtcd();
 
-    const flags = await prepareApiServer(folder.path, { ...options, port, etcdUrl, token });
+    const flags = await prepareApiServer(folder.path, { ...options, port, etcdUrl, token, tls });
     let apiServer = await runApiServer(flags);
-    const access = await readAccess();
     const kubeconfig = file("kubeconfig");
     await writeFile(kubeconfig, kubeconfigFor(access), { mode: 0o600 });
 
@@ -179,10 +178,20 @@ function etcdFlags(dataDir: string, clientUrl: string, peerPort: number): string
   });
 }
 
+/** Left to itself, kube-apiserver would make RSA keys, which are slow to make and slow down every handshake. */
+function servingCertificate(): Promise<KeyPair> {
+  const altNames = [{ type: 7, ip: LOOPBACK } as const, { type: 2, value: "localhost" } as const];
+  return generate([{ name: "commonName", value: "kube-apiserver" }], {
+    keyType: "ec",
+    algorithm: "sha256",
+    extensions: [{ name: "subjectAltName", altNames }],
+  });
+}
+
 /** Writes the files that kube-apiserver reads, and returns its flags. */
 async function prepareApiServer(
   folder: string,
-  options: ClusterOptions & { port: number; etcdUrl: string; token: string },
+  options: ClusterOptions & { port: number; etcdUrl: string; token: string; tls: KeyPair },
 ): Promise<string[]> {
   async function write(name: string, content: string | Buffer): Promise<string> {
     await writeFile(join(folder, name), content, { mode: 0o600 });
@@ -202,7 +211,8 @@ async function prepareApiServer(
     "advertise-address": LOOPBACK,
     "secure-port": options.port,
     "endpoint-reconciler-type": "none",
-    "cert-dir": folder,
+    "tls-cert-file": await write("apiserver.crt", options.tls.cert),
+    "tls-private-key-file": await write("apiserver.key", options.tls.private),
     "token-auth-file": await write("tokens.csv", tokens.join("")),
     "authorization-mode": "RBAC",
     "service-account-key-file": signingKey,

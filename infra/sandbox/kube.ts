@@ -1,5 +1,6 @@
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
+import { createSecureContext } from "node:tls";
 import { parseAllDocuments, stringify } from "yaml";
 import { eventually } from "./eventually.ts";
 
@@ -63,7 +64,8 @@ export class Kube {
   constructor(access: ClusterAccess, namespace = "default") {
     this.access = access;
     this.namespace = namespace;
-    this.#agent = new Agent({ ca: access.ca, keepAlive: true });
+    // Given `ca` alone, the agent would parse it again for each connection.
+    this.#agent = new Agent({ secureContext: createSecureContext({ ca: access.ca }), keepAlive: true });
   }
 
   /** Any call. An answer of 300 or more is thrown as an ApiError. */

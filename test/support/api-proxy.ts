@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { Agent, request } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { createSecureContext } from "node:tls";
 import { sharedCluster } from "./cluster.ts";
 import { onCleanup, scratchFolder } from "./index.ts";
 import { type StackOptions, startStack } from "./stack.ts";
@@ -23,7 +24,7 @@ export async function startApiProxy(
   { url, ca, token },
   { dropPrecondition, onWrite, onRequest }: ProxyOptions = {},
 ) {
-  const agent = new Agent({ ca, keepAlive: true });
+  const agent = new Agent({ secureContext: createSecureContext({ ca }), keepAlive: true });
   const watches = new Set<() => void>();
   let trap: (() => Promise<unknown>) | undefined;
   let cutOff = false;
