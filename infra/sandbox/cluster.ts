@@ -18,6 +18,8 @@ export interface ClusterOptions {
   audit?: boolean;
   /** More users. They have no permissions until a role is bound to them. */
   users?: { name: string; token: string; groups?: string[] }[];
+  /** Starts with a copy of another cluster's data, from its `etcd.backUp`. */
+  backup?: string;
   /** More flags for kube-apiserver. */
   flags?: string[];
 }
@@ -80,6 +82,7 @@ export async function startCluster(options: ClusterOptions = {}) {
       await server.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
       return server;
     };
+    if (options.backup) await cp(options.backup, file("etcd"), { recursive: true });
     let etcd = await runEtcd();
 
     const flags = await prepareApiServer(folder.path, { ...options, port, etcdUrl, token, tls });
@@ -115,11 +118,14 @@ export async function startCluster(options: ClusterOptions = {}) {
       etcd: {
         freeze: () => etcd.signal("SIGSTOP"),
         thaw: () => etcd.signal("SIGCONT"),
-        /** Copies its data as it is now, for `restore`. */
-        async backUp(): Promise<void> {
+        /** Copies its data as it is now, for `restore`, and gives the copy's path. */
+        async backUp(): Promise<string> {
           etcd.signal("SIGSTOP");
           await rm(file("backup"), { recursive: true, force: true });
-          await cp(file("etcd"), file("backup"), { recursive: true }).finally(() => etcd.signal("SIGCONT"));
+          // The .tmp file is 64 MB that etcd has reserved for its next log.
+          const copying = { recursive: true, filter: (path: string) => !path.endsWith(".tmp") };
+          await cp(file("etcd"), file("backup"), copying).finally(() => etcd.signal("SIGCONT"));
+          return file("backup");
         },
         /** Starts the control plane again from that copy. Resource versions go back with it. */
         restore: () =>

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { type ClusterOptions, startCluster as startSandboxCluster } from "../../infra/sandbox/cluster.ts";
+import { eventually } from "../../infra/sandbox/eventually.ts";
 import type { ClusterAccess } from "../../infra/sandbox/kube.ts";
 import { onCleanup } from "./cleanup.ts";
 import { runReactor } from "./commands.ts";
@@ -8,6 +9,8 @@ import { TestKube } from "./kube.ts";
 
 /** Where vitest's global setup hands out the run's cluster. */
 export const SHARED_CLUSTER_URL = "REACTOR_TEST_CLUSTER_URL";
+
+const OWN_KINDS = ["Automation", "AutomationStrategy", "GlobalConfiguration"];
 
 export type TestCluster = ReturnType<typeof connect>;
 
@@ -34,10 +37,13 @@ async function readCrds() {
 
 /** A cluster of the caller's own: to kill it, to watch all namespaces, or to run controllers. */
 export async function startCluster({ crds = true, ...options }: ClusterOptions & { crds?: boolean } = {}) {
-  const sandbox = await startSandboxCluster(options);
+  // The shared cluster's first data saves installing roles and CRDs again. Other flags might not fit it.
+  const backup = crds && !options.flags ? (await offeredCluster())?.backup : undefined;
+  const sandbox = await startSandboxCluster({ ...options, backup });
   onCleanup(sandbox.stop);
   const cluster = connect(sandbox.access, false);
-  if (crds) await cluster.kube.apply(await readCrds());
+  if (backup) await eventually(() => Promise.all(OWN_KINDS.map((kind) => cluster.kube.list(kind))));
+  else if (crds) await cluster.kube.apply(await readCrds());
   return {
     ...sandbox,
     ...cluster,
@@ -64,8 +70,20 @@ export function sharedCluster() {
 }
 
 async function sharedAccess(): Promise<ClusterAccess> {
+  return ((await offeredCluster()) ?? (await startCluster())).access;
+}
+
+/** For vitest's global setup. The backup is taken before any test has written to it. */
+export async function startSharedCluster() {
+  const { access, kube, etcd } = await startCluster({ crds: false });
+  await kube.apply(await readCrds());
+  return { access, backup: await etcd.backUp() };
+}
+
+/** What `startSharedCluster` gave. Undefined outside vitest. */
+async function offeredCluster() {
   const url = process.env[SHARED_CLUSTER_URL];
-  if (!url) return (await startCluster()).access;
+  if (!url) return undefined;
   const response = await fetch(url);
   if (!response.ok) throw new Error(await response.text());
   return response.json();

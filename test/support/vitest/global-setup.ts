@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { LOOPBACK } from "../../../infra/sandbox/ports.ts";
 import { stopEverything } from "../cleanup.ts";
-import { SHARED_CLUSTER_URL, startCluster } from "../cluster.ts";
+import { SHARED_CLUSTER_URL, startSharedCluster } from "../cluster.ts";
 import { ROOT } from "../commands.ts";
 
 /** Builds the program, and offers one cluster to all files. It starts only if one of them asks. */
@@ -14,9 +14,9 @@ export default async function setup() {
 
   let cluster;
   const server = createServer((_request, response) => {
-    cluster ??= startCluster();
+    cluster ??= startSharedCluster();
     cluster.then(
-      ({ access }) => response.end(JSON.stringify(access)),
+      (offer) => response.end(JSON.stringify(offer)),
       (error) => response.writeHead(500).end(error.message),
     );
   });
