@@ -56,9 +56,9 @@ export async function startCluster(options: ClusterOptions = {}) {
   }
 
   async function run(program: Program, flags: string[]): Promise<Process> {
-    const { PATH, GOGC, GOMEMLIMIT } = process.env;
+    const { PATH, GOGC, GOMEMLIMIT, GOMAXPROCS } = process.env;
     // etcd 3.4 runs on Arm only when told that it may.
-    const env = { PATH, GOGC, GOMEMLIMIT, ETCD_UNSUPPORTED_ARCH: "arm64" };
+    const env = { PATH, GOGC, GOMEMLIMIT, GOMAXPROCS, ETCD_UNSUPPORTED_ARCH: "arm64" };
     const server = startProcess(await findProgram(program), flags, { env });
     servers.push(server);
     return server;

@@ -15,9 +15,10 @@ export interface RunOptions {
 
 /** Runs a command to its end. It sees none of the developer's settings, nor their kubeconfig. */
 export async function run(path: string, args: string[], { env, cwd, input }: RunOptions = {}) {
+  const { PATH, GOGC } = process.env;
   const child = spawn(path, args, {
     cwd,
-    env: { PATH: process.env.PATH, KUBECONFIG: "/dev/null", ...env },
+    env: { PATH, GOGC, KUBECONFIG: "/dev/null", ...env },
     timeout: 110_000,
     killSignal: "SIGKILL",
   });

@@ -9,8 +9,9 @@ import { ROOT } from "../commands.ts";
 /** Builds the program, and offers one cluster to all files. It starts only if one of them asks. */
 export default async function setup() {
   execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: ROOT, stdio: "inherit" });
-  // The tests are short of CPU and not of memory, so the Go servers collect their garbage less often.
-  Object.assign(process.env, { GOGC: "300", GOMEMLIMIT: "1GiB" });
+  // The tests are short of CPU and not of memory, so Go programs collect their garbage less often, and keep
+  // no second thread spinning in search of work.
+  Object.assign(process.env, { GOGC: "500", GOMEMLIMIT: "1GiB", GOMAXPROCS: "1" });
 
   let cluster;
   const server = createServer((_request, response) => {
