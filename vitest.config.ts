@@ -30,7 +30,7 @@ export default defineConfig({
         testTimeout: 120_000,
         // The first run may install the servers.
         hookTimeout: 300_000,
-        expect: { poll: { timeout: 45_000, interval: 50 } },
+        expect: { poll: { timeout: 45_000, interval: 100 } },
       },
     })),
   },
