@@ -8,7 +8,7 @@ import { CATALOGUE } from "../../domain/holds/kinds/catalogue.ts";
 import { eventually } from "../../infra/sandbox/eventually.ts";
 import { findProgram } from "../../infra/sandbox/programs.ts";
 import { standInCrd } from "../../infra/sandbox/stand-in-crd.ts";
-import { onCleanup, scratchFolder } from "./cleanup.ts";
+import { onCleanup, onTestEnd, scratchFolder } from "./cleanup.ts";
 import { startCluster } from "./cluster.ts";
 import { run, runReactor } from "./commands.ts";
 import { statefulSet } from "./fixtures.ts";
@@ -123,10 +123,11 @@ export async function stateOf(kube, ref) {
   return { spec, labels: metadata.labels, annotations: Object.fromEntries(annotations), owners };
 }
 
-/** Runs a control loop until the file's tests are over. `again()` resolves after two more whole passes. */
+/** Runs a control loop until its test, or else its file, is over. `again()` resolves after two more whole passes. */
 export function controlLoop(pass: () => Promise<unknown>) {
   const stopping = new AbortController();
   onCleanup(() => stopping.abort());
+  onTestEnd(() => stopping.abort());
   let passes = 0;
   void (async () => {
     for (; !stopping.signal.aborted; await sleep(PASS_MS))

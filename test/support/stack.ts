@@ -1,5 +1,5 @@
 import { type Role, startReactor } from "../../infra/sandbox/reactor.ts";
-import { onCleanup, outputs, scratchFolder } from "./cleanup.ts";
+import { onCleanup, onTestEnd, outputs, scratchFolder } from "./cleanup.ts";
 import { sharedCluster, type TestCluster } from "./cluster.ts";
 import { PROGRAM, type RunOptions, runReactor } from "./commands.ts";
 import type { TestKube } from "./kube.ts";
@@ -21,7 +21,7 @@ export interface StackOptions {
   prepare?: (kube: TestKube) => unknown;
 }
 
-/** Reactor as built, with a Redis and a namespace of its own. Stopped after the file's last test. */
+/** Reactor as built, with a Redis and a namespace of its own. It ends with the test that starts it, or else with the file. */
 export async function startStack(options: StackOptions = {}) {
   const [cluster, redis] = await Promise.all([options.cluster ?? sharedCluster(), startRedis(options.clock)]);
   const kube = await cluster.namespace(options.namespace);
@@ -41,6 +41,7 @@ export async function startStack(options: StackOptions = {}) {
     ...prepared?.env,
   };
   const processes = [];
+  onTestEnd(() => Promise.all(processes.map((reactor) => reactor.kill())));
 
   /** Adds a process. With `ready: false` it waits only until the process answers. */
   async function start(role: Role, more: { env?: NodeJS.ProcessEnv; args?: string[]; ready?: boolean } = {}) {

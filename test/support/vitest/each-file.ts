@@ -1,7 +1,9 @@
-import { afterAll, beforeEach } from "vitest";
-import { outputs, stopEverything } from "../cleanup.ts";
+import { afterAll, aroundEach, beforeEach } from "vitest";
+import { outputs, stopEverything, withOwnCleanups } from "../cleanup.ts";
 
 const SHOWN_LINES = 40;
+
+aroundEach((runTest) => withOwnCleanups(runTest));
 
 beforeEach(({ onTestFailed, task }) => {
   const before = outputs.map(({ lines }) => lines.length);
