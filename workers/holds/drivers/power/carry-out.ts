@@ -15,7 +15,10 @@ export interface CarryOutDeps {
   options(): CallOptions;
   /** Puts a hold on the Node, if nobody has changed that since it was read. */
   record(hold: PowerHold | undefined): Promise<void>;
-  /** For a request that surely had no effect: puts this hold back, whatever else has changed on the Node. */
+  /**
+   * Records the answer to a request: that it was accepted, or that it surely had no effect. Switching changes
+   * the Node's status, so unlike `record` this fails only if someone has changed the hold itself.
+   */
   amend(hold: PowerHold | undefined): Promise<void>;
 }
 
