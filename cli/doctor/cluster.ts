@@ -20,10 +20,7 @@ const { ok, fail } = findingsAbout("Kubernetes");
 
 /** A Node that is only switched off needs another chart value than one that is cordoned. */
 function kindsWithLevelsIn(automation: ReadableAutomation): string[] {
-  const { named, selecting } = holdActionsOf(automation);
-  return [...selecting, ...[...named.values()].flat()].flatMap(({ kind, driver }) =>
-    driver === "level" ? kind : [],
-  );
+  return holdActionsOf(automation).all.flatMap(({ kind, driver }) => (driver === "level" ? kind : []));
 }
 
 export async function checkCluster(settings: WorkerSettings, allowlist: Allowlist): Promise<Finding[]> {

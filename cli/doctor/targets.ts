@@ -112,12 +112,9 @@ export async function checkTargets(
 
 /** `kind: "*"` names no kind: it takes those that are there. */
 const isNamedIn = (automations: readonly ReadableAutomation[], { name }: TargetKind) =>
-  automations.some((automation) => {
-    const { named, selecting } = holdActionsOf(automation);
-    return [...selecting, ...[...named.values()].flat()].some(
-      ({ kind, target }) => kind === name && target.kind !== ANY_KIND,
-    );
-  });
+  automations.some((automation) =>
+    holdActionsOf(automation).all.some(({ kind, target }) => kind === name && target.kind !== ANY_KIND),
+  );
 
 function hasUnreadableBaseline({ kind, annotations }: Target): boolean {
   const annotation = annotations[kind.baselineAnnotation];

@@ -23,6 +23,8 @@ export interface HoldAction {
 }
 
 export interface HoldActions {
+  /** In the order of the spec, whether they name their target or select it. */
+  all: readonly HoldAction[];
   named: ReadonlyMap<TargetRef, readonly HoldAction[]>;
   selecting: readonly HoldAction[];
   selectedKinds: readonly string[];
@@ -69,7 +71,7 @@ export function holdActionsOf({ spec, namespace }: ReadableAutomation): HoldActi
   }
   const selectedKinds = [...new Set(selecting.map(({ kind }) => kind))];
   const kinds = [...new Set(all.map(({ kind }) => kind))];
-  const actions = { named, selecting, selectedKinds, kinds, faults: [...faults] };
+  const actions = { all, named, selecting, selectedKinds, kinds, faults: [...faults] };
   bySpec.set(spec, actions);
   return actions;
 }
