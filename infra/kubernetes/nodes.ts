@@ -10,7 +10,7 @@ import { isEqual } from "../../domain/status/merge-patch.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { hasStatus, retryOnConflict, Superseded } from "./errors.ts";
 import { evictPod } from "./evictions.ts";
-import { PODS, pathOf, targetPath } from "./paths.ts";
+import { PODS, pathOf, targetPath, UNFINISHED_PODS } from "./paths.ts";
 import { findTarget } from "./target-reads.ts";
 
 /** A Node as a target, and the whole object. */
@@ -19,7 +19,6 @@ export interface LiveNode {
   object: NodeObject;
 }
 
-const UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed";
 const EVICTIONS_AT_ONCE = 8;
 const MAX_TRIES = 5;
 
@@ -30,11 +29,11 @@ export async function readSurroundings(
   options?: CallOptions,
 ): Promise<Surroundings> {
   const podsWhere = (query: CallOptions["query"]) =>
-    kube.list<PlacedPod>(pathOf(PODS), { ...options, query: { fieldSelector: UNFINISHED, ...query } });
+    kube.list<PlacedPod>(pathOf(PODS), { ...options, query: { fieldSelector: UNFINISHED_PODS, ...query } });
   const labelled = { labelSelector: PROTECTED_LABEL };
   const [nodes, pods, dnsPods, protectedPods, ...workloads] = await Promise.all([
     kube.list<NodeObject>(pathOf(kindNamed("Node")), options),
-    podsWhere(nodeName ? { fieldSelector: `${UNFINISHED},spec.nodeName=${nodeName}` } : {}),
+    podsWhere(nodeName ? { fieldSelector: `${UNFINISHED_PODS},spec.nodeName=${nodeName}` } : {}),
     podsWhere({ labelSelector: "k8s-app=kube-dns" }),
     podsWhere(labelled),
     ...["Deployment", "StatefulSet"].map((kind) =>

@@ -10,6 +10,8 @@ export interface ResourceType {
 
 export const AUTOMATIONS: ResourceType = { apiVersion: API_VERSION, plural: "automations" };
 export const PODS: ResourceType = { apiVersion: "v1", plural: "pods" };
+/** A field selector. */
+export const UNFINISHED_PODS = "status.phase!=Succeeded,status.phase!=Failed";
 export const NAMESPACES: ResourceType = { apiVersion: "v1", plural: "namespaces" };
 
 /** The path of a collection, or of one object in it. */

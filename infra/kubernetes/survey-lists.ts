@@ -8,7 +8,7 @@ import type { KubeObject } from "../../domain/resources/object.ts";
 import type { Listed } from "../../domain/survey/survey.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { KubeError } from "./errors.ts";
-import { PODS, pathOf } from "./paths.ts";
+import { PODS, pathOf, UNFINISHED_PODS } from "./paths.ts";
 import { listTargets, whyUnlisted } from "./target-reads.ts";
 
 const CONCURRENCY = 8;
@@ -18,7 +18,7 @@ const OTHERS: { apiVersion: string; kind: string; plural: string; options: CallO
   {
     ...PODS,
     kind: "Pod",
-    options: { query: { fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" } },
+    options: { query: { fieldSelector: UNFINISHED_PODS } },
   },
   { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets", options: { metadataOnly: true } },
   ...REFUSED.flatMap(({ apiVersion, kinds }) =>
