@@ -1,15 +1,13 @@
 import picomatch from "picomatch";
 import { Document, isMap, stringify, visit } from "yaml";
 import { firstAutomation } from "../../domain/survey/first-automation.ts";
-import { type SurveyedMachine, surveyMachine } from "../../domain/survey/machines.ts";
+import { type SurveyedMachine, surveyMachines } from "../../domain/survey/machines.ts";
 import { type Requests, sumOf } from "../../domain/survey/requests.ts";
 import { type Load, type Survey, surveyOf } from "../../domain/survey/survey.ts";
 import { count, listSome } from "../../domain/wording.ts";
 import { KubeClient } from "../../infra/kubernetes/client.ts";
 import { hasStatus } from "../../infra/kubernetes/errors.ts";
-import { readSurroundings } from "../../infra/kubernetes/nodes.ts";
 import { listForSurvey } from "../../infra/kubernetes/survey-lists.ts";
-import { whyUnlisted } from "../../infra/kubernetes/target-reads.ts";
 import { readSettings, readSkippedNamespaces } from "../../infra/settings/settings.ts";
 import { UsageError } from "../../infra/usage-error.ts";
 import { print, printJson, printTable, type Row } from "../operator/terminal.ts";
@@ -29,7 +27,7 @@ export async function survey(flags: SurveyFlags): Promise<void> {
   }));
   const kube = new KubeClient(kubeconfig);
   const scope = { namespace: flags.namespace?.trim() || undefined, selector: flags.selector };
-  const { listed, forbidden, failed } = await listForSurvey(kube, scope).catch((error) => {
+  const { listed, nodes, forbidden, failed } = await listForSurvey(kube, scope).catch((error) => {
     throw hasStatus(error, 400)
       ? new UsageError(`-l ${flags.selector} is not a label selector: ${error.message}`)
       : error;
@@ -50,21 +48,10 @@ export async function survey(flags: SurveyFlags): Promise<void> {
   if (automation?.spec.actions.length === 0)
     throw new Error("Nothing here can be paused; `reactor survey` without --automation says why.");
 
-  const machines = scope.namespace || scope.selector ? [] : await surveyMachines(kube);
+  const machines = surveyMachines(nodes, listed);
   if (flags.output === "json") printJson({ ...found, machines, warnings, automation });
   else if (automation) printAutomation(automation, found, warnings);
   else printLoads(found, machines, warnings);
-}
-
-/** None, for an account that may not look at the whole cluster. */
-async function surveyMachines(kube: KubeClient): Promise<SurveyedMachine[]> {
-  const around = await readSurroundings(kube, undefined).catch(whyUnlisted);
-  if (typeof around === "string") return [];
-  return around.nodes.map((node) => {
-    const pods = around.pods.filter(({ spec }) => spec?.nodeName === node.metadata.name);
-    // The survey may run anywhere, so its own hostname says nothing of where Reactor does.
-    return surveyMachine(node, { ...around, pods, hostname: undefined });
-  });
 }
 
 const cpuOf = ({ millicores }: Requests) => `${millicores}m`;

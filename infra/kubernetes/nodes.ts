@@ -22,10 +22,10 @@ export interface LiveNode {
 const EVICTIONS_AT_ONCE = 8;
 const MAX_TRIES = 5;
 
-/** Always from the API server: no cache may vouch for a shutdown. Without a name, `pods` is those of every Node. */
+/** Always from the API server: no cache may vouch for a shutdown. */
 export async function readSurroundings(
   kube: KubeClient,
-  nodeName: string | undefined,
+  nodeName: string,
   options?: CallOptions,
 ): Promise<Surroundings> {
   const podsWhere = (query: CallOptions["query"]) =>
@@ -33,7 +33,7 @@ export async function readSurroundings(
   const labelled = { labelSelector: PROTECTED_LABEL };
   const [nodes, pods, dnsPods, protectedPods, ...workloads] = await Promise.all([
     kube.list<NodeObject>(pathOf(kindNamed("Node")), options),
-    podsWhere(nodeName ? { fieldSelector: `${UNFINISHED_PODS},spec.nodeName=${nodeName}` } : {}),
+    podsWhere({ fieldSelector: `${UNFINISHED_PODS},spec.nodeName=${nodeName}` }),
     podsWhere({ labelSelector: "k8s-app=kube-dns" }),
     podsWhere(labelled),
     ...["Deployment", "StatefulSet"].map((kind) =>

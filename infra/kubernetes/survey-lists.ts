@@ -3,7 +3,8 @@ import { keeperOfKind } from "../../domain/holds/keepers/keepers.ts";
 import { kindNameOf, resourceOf, type TargetKind } from "../../domain/holds/kinds/kind.ts";
 import { refOf, type TargetRef } from "../../domain/holds/kinds/ref.ts";
 import { REFUSED } from "../../domain/holds/kinds/refused.ts";
-import { knownKinds } from "../../domain/holds/kinds/registry.ts";
+import { kindNamed, knownKinds } from "../../domain/holds/kinds/registry.ts";
+import type { NodeObject } from "../../domain/power/objects.ts";
 import type { KubeObject } from "../../domain/resources/object.ts";
 import type { Listed } from "../../domain/survey/survey.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
@@ -31,7 +32,13 @@ const OTHERS: { apiVersion: string; kind: string; plural: string; options: CallO
   ),
 ];
 
-/** Lists all that a survey needs, and writes nothing. `forbidden` and `failed` are the resources that are left out. */
+/** A machine is judged by what runs on it, so without any of these none can be. */
+const NEEDED_FOR_MACHINES = ["pods", "deployments.apps", "statefulsets.apps"];
+
+/**
+ * Lists all that a survey needs, and writes nothing. `forbidden` and `failed` are the resources that are left out.
+ * There are `nodes` only if the whole cluster was asked for, and could be seen.
+ */
 export async function listForSurvey(
   kube: KubeClient,
   { namespace, selector }: { namespace?: string; selector?: string },
@@ -103,5 +110,16 @@ export async function listForSurvey(
     }),
     { concurrency: CONCURRENCY },
   );
-  return { listed, forbidden: [...forbidden].sort(), failed };
+
+  const nodes: NodeObject[] = [];
+  const isComplete = NEEDED_FOR_MACHINES.every(
+    (resource) => !forbidden.has(resource) && !failed.has(resource),
+  );
+  if (isComplete && !namespace && !selector) {
+    await tolerating(async (kind: TargetKind) => {
+      const objects = await kube.list<NodeObject>(pathOf(kind)).catch(whyUnlisted);
+      if (Array.isArray(objects)) nodes.push(...objects);
+    })(kindNamed("Node"));
+  }
+  return { listed, nodes, forbidden: [...forbidden].sort(), failed };
 }

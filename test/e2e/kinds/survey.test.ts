@@ -9,6 +9,7 @@ import {
   daemonSet,
   deployment,
   job,
+  node,
   runReactor,
   startCluster,
   startStack,
@@ -94,6 +95,7 @@ beforeAll(async () => {
     daemonSet("cni", { priorityClassName: "system-node-critical" }),
     deployment("metrics-server"),
   );
+  await cluster.kube.create(node("spare"));
 });
 
 test("it lists all that runs, with its requests, why it cannot be held, and its keepers; and it writes nothing", async () => {
@@ -157,12 +159,25 @@ test.for([
   expect(await survey(...args)).toMatchObject({ code, stderr: expect.stringContaining(cause) });
 });
 
-test("a kind that cannot be listed is named, and spoils no other", async () => {
+test.for([
+  ["scheduledbackups.postgresql.cnpg.io", true],
+  ["nodes", false],
+  ["pods", false],
+])("if %s cannot be listed it is named, and spoils no other kind", async ([resource, showsMachines]) => {
   const proxy = await startApiProxy(cluster.access, {});
-  proxy.fail(/\/scheduledbackups/, 500);
+  proxy.fail(new RegExp(`/${resource.split(".")[0]}`), 500);
   const { code, stdout } = await runReactor(["survey"], { env: { KUBECONFIG: proxy.kubeconfig } });
   expect(code).toBe(0);
-  expect(stdout).toMatch(/Deployment\/media\/web.*scheduledbackups.postgresql.cnpg.io cannot be listed/s);
+  expect(stdout).toMatch(new RegExp(`Deployment/media/web.*${resource} cannot be listed`, "s"));
+  expect(stdout.includes("Node/spare")).toBe(showsMachines);
+});
+
+test("it lists each resource once", async () => {
+  const paths = [];
+  const proxy = await startApiProxy(cluster.access, { onRequest: (line) => paths.push(line.split("?")[0]) });
+  await runReactor(["survey"], { env: { KUBECONFIG: proxy.kubeconfig } });
+  expect(paths).toEqual(expect.arrayContaining(["GET /api/v1/nodes", "GET /api/v1/pods"]));
+  expect(paths).toEqual([...new Set(paths)]);
 });
 
 test("an account that may list nothing is told so", async () => {
