@@ -65,6 +65,10 @@ async function switchedOff(name: string, spec = {}) {
   return outage;
 }
 
+/** For all machines together: the metric names none. */
+const requestsCounted = (direction: string, result: string) =>
+  stack.metric("reactor_node_power_requests_total", { direction, result });
+
 describe.concurrent("a machine", () => {
   test("is drained and shut down, and is Ready and uncordoned before the stage before it returns", async ({
     expect,
@@ -111,6 +115,8 @@ describe.concurrent("a machine", () => {
     await expect.poll(() => kube.replicas("first")).toBe(1);
     expect(await scene.marksOn("whole")).toEqual({ cordoned: false, tainted: false, annotations: {} });
     expect(machine.requests).toEqual(["GracefulShutdown", "On"]);
+    for (const direction of ["off", "on"])
+      expect(await requestsCounted(direction, "success")).toBeGreaterThan(0);
     const { managedFields } = (await kube.get("Node/whole")).metadata;
     expect(managedFields.map(({ manager }) => manager)).not.toContain("reactor");
     await expect
@@ -318,6 +324,7 @@ describe.concurrent("a machine", () => {
     await outage.end();
     await scene.unmarked("refusing");
     expect(outage.machine.shutdowns).toEqual([]);
+    expect(await requestsCounted("off", "error")).toBeGreaterThanOrEqual(5);
   });
 
   test("comes back though its Node loses every annotation, and its Automation is deleted", async ({
