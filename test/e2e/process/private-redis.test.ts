@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { Redis } from "ioredis";
 import { describe, test } from "vitest";
 import {
   automation,
   deployment,
   eventually,
+  findProgram,
   freePort,
   scaleTo,
   startStack,
@@ -12,8 +14,10 @@ import {
 } from "../../support/index.ts";
 import { stillRunning } from "../../support/processes.ts";
 
-async function serveDuringOutage() {
-  const stack = await startStack({ env: { REDIS_URL: undefined } });
+/** With `installsRedis` it is not told where redis-server is, so it fetches one into its empty home. */
+async function serveDuringOutage({ installsRedis = false } = {}) {
+  const KUBEBUILDER_ASSETS = installsRedis ? undefined : dirname(await findProgram("redis-server"));
+  const stack = await startStack({ env: { REDIS_URL: undefined, KUBEBUILDER_ASSETS } });
   await stack.kube.createAll(
     deployment("web", 2),
     automation("shed", { when: when("nut", { ups: "on-battery" }), actions: [scaleTo("web", 0)] }),
@@ -29,7 +33,7 @@ async function serveDuringOutage() {
 
 describe.concurrent("reactor serve without REDIS_URL", () => {
   test("keeps its state through SIGKILL, and its Redis never outlives it", async ({ expect }) => {
-    const stack = await serveDuringOutage();
+    const stack = await serveDuringOutage({ installsRedis: true });
     await stack.report("solar", { output: "none" });
     const first = stack.redisPid();
 
