@@ -24,7 +24,8 @@ export async function startApcupsd() {
   ];
   writeFileSync(config, `${lines.join("\n")}\n`);
   const apcupsd = startServer(daemon("apcupsd"), ["-b", "-f", config, "-P", join(folder, "pid")]);
-  const report = async () => (await run(daemon("apcaccess"), ["-f", config, "-h", address])).stdout;
+  const apcaccess = daemon("apcaccess", "apcupsd");
+  const report = async () => (await run(apcaccess, ["-f", config, "-h", address])).stdout;
   await apcupsd.waitUntil(async () => /^STATUS +: ONLINE/m.test(await report()));
 
   return {

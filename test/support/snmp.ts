@@ -64,8 +64,8 @@ function oidsUnder(prefix: string, rows) {
 }
 
 /** A program of Debian's, installed or else unpacked by `.ci/run`. */
-export function daemon(name: string) {
-  const unpacked = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kube-reactor", name);
+export function daemon(name: string, packageName = name) {
+  const unpacked = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kube-reactor", packageName);
   const folders = ["", unpacked].flatMap((root) => [`${root}/usr/sbin`, `${root}/sbin`]);
   const path = findOnPath(name, [process.env.PATH, ...folders].join(":"));
   if (!path) throw new Error(`Cannot find ${name}: bash .ci/run fetches it`);
