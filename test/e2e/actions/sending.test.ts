@@ -207,7 +207,9 @@ describe.concurrent("with three workers", () => {
     expect(texts()).toEqual([
       `On battery since ${since}. 1 workload stopped, 1 scaled down; told-c failed. Battery 97 %, 34 min left.`,
       "0 replicas/3 replicas, 1 replica/2 replicas, /, 1 .",
-      expect.stringMatching(/^Power is back after \d+ s\. 2 of 3 workloads restored; told-c failed to shed\.$/),
+      expect.stringMatching(
+        /^Power is back after \d+ s\. 2 of 3 workloads restored; told-c failed to shed\.$/,
+      ),
       expect.stringMatching(/^3 replicas\/3 replicas, 2 replicas\/2 replicas, \/, 1 \d+ s\.$/),
     ]);
   });

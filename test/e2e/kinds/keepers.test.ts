@@ -248,15 +248,16 @@ describe.concurrent("under stand-ins", () => {
     expect,
   }) => {
     const lab = outage(stack, "fluxed");
-    const flux = startFlux(kube, [deployment("fluxed", 3), autoscaler("fluxed", 3, 8)]);
+    // The held count is within the bounds, or the HPA could scale up, and own the field, before Reactor does.
+    const flux = startFlux(kube, [deployment("fluxed", 3), autoscaler("fluxed", 1, 8)]);
     await flux.again();
     const states = () => Promise.all([stateOf(kube, "Deployment/fluxed"), stateOf(kube, hpa("fluxed"))]);
     const before = await states();
-    await lab.automate({ actions: [scaleTo("fluxed", 1)] });
+    await lab.automate({ actions: [scaleTo("fluxed", 2)] });
     await lab.begin();
     await settled(kube, "fluxed", { matching: true, reason: "InEffect" });
     await flux.again();
-    expect([await kube.replicas("fluxed"), await boundsOf("fluxed")]).toEqual([1, [1, 1]]);
+    expect([await kube.replicas("fluxed"), await boundsOf("fluxed")]).toEqual([2, [2, 2]]);
     expect(writesTo("fluxed").filter((each) => each === "deployments")).toHaveLength(1);
     expect(await keepersOf("fluxed")).toContainEqual({
       keeper: "flux",

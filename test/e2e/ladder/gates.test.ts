@@ -214,12 +214,10 @@ test("a number that drifts writes nothing, renews no budget and adds no job", as
   await upsc(55);
   await settled(kube, "drifting", { matching: true, reason: "RetryBudgetExhausted" });
   const redis = connectRedis(stack.redis.url);
-  const jobsAbout = async (queue, name) => {
-    const ids = await Promise.all(
-      ["completed", "failed"].map((set) => redis.zrange(`reactor:v1:${queue}:${set}`, 0, -1)),
-    );
+  const jobsAbout = async (queue, name, sets = ["completed", "failed"]) => {
+    const ids = await Promise.all(sets.map((set) => redis.zrange(`reactor:v1:${queue}:${set}`, 0, -1)));
     const names = await Promise.all(ids.flat().map((id) => redis.hget(`reactor:v1:${queue}:${id}`, "name")));
-    return names.filter((each) => each?.endsWith(name)).length;
+    return names.filter((each) => each?.split(":")[0].endsWith(name)).length;
   };
   const traces = async () => {
     await barrier(stack);
@@ -230,6 +228,8 @@ test("a number that drifts writes nothing, renews no budget and adds no job", as
       await jobsAbout("statuses", "/drifting"),
     ];
   };
+  // The outage's start may have left a timer, which adds a job of its own.
+  await expect.poll(() => jobsAbout("statuses", "/drifting", ["delayed"])).toBe(0);
   const before = await traces();
   for (const charge of [54, 53, 41]) await upsc(charge);
   expect(await traces()).toEqual(before);
