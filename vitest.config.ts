@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 const homeAssistant = "test/homeassistant/**/*.test.ts";
 const redfish = "test/redfish/**/*.test.ts";
+const shortSoak = "test/faults/soak.test.ts";
 
 /** The tests that start no Redis, Kubernetes or other program's server. */
 const quick = [
@@ -14,13 +15,14 @@ const quick = [
 export default defineConfig({
   test: {
     globalSetup: "test/support/vitest/global-setup.ts",
-    // Most files spend their time waiting for a server, so even two cores carry three of them.
-    maxWorkers: 3,
+    // A file keeps a core busy with its servers. With more files than cores, those servers time out.
+    maxWorkers: "100%",
     projects: [
-      { name: "main", include: ["test/**/*.test.ts"], exclude: [homeAssistant, redfish] },
+      { name: "main", include: ["test/**/*.test.ts"], exclude: [homeAssistant, redfish, shortSoak] },
       { name: "quick", include: quick },
       { name: "homeassistant", include: [homeAssistant] },
       { name: "redfish", include: [redfish] },
+      { name: "soak", include: [shortSoak] },
     ].map((files) => ({
       test: {
         ...files,
