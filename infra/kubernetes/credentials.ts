@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
+import { createSecureContext } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { type ExecCredential, runExecPlugin } from "./exec-plugin.ts";
 import type { KubeAccess } from "./kubeconfig.ts";
@@ -10,8 +11,6 @@ export interface Connection {
   agent: http.Agent;
   headers: Record<string, string>;
   auth?: string;
-  /** Trusts the cluster's authority even if it is an intermediate without its root, as kubectl does. */
-  allowPartialTrustChain: boolean;
 }
 
 const REFRESH_MS = 30_000;
@@ -78,7 +77,11 @@ export class Credentials {
     if (this.#pool?.identity !== identity) {
       const { server, "proxy-url": proxyUrl } = this.#access.cluster;
       const Agent = server.startsWith("http:") ? http.Agent : https.Agent;
-      const tls = { ca, cert, key, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
+      // The authority is trusted even if it is an intermediate without its root, as kubectl does.
+      const allowPartialTrustChain = ca !== undefined;
+      // Made once, or the agent would parse the certificates again for each connection.
+      const secureContext = createSecureContext({ ca, cert, key, allowPartialTrustChain });
+      const tls = { secureContext, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
       const agent = proxyUrl
         ? (options.agent as https.Agent)
         : new Agent({ keepAlive: true, keepAliveMsecs: 5_000 });
@@ -93,7 +96,6 @@ export class Credentials {
         ...(token && { Authorization: `Bearer ${token}` }),
       },
       auth: options.auth ?? undefined,
-      allowPartialTrustChain: ca !== undefined,
     };
   }
 
