@@ -4,8 +4,12 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 
 export const ROOT = join(import.meta.dirname, "../..");
-/** Another build can stand in, to show that a test or the soak catches what it did wrong. */
-export const PROGRAM = process.env.REACTOR_TEST_PROGRAM ?? join(ROOT, "dist/reactor.js");
+export const BUILT_PROGRAM = join(ROOT, "dist/reactor.js");
+/**
+ * Under vitest, a copy of the build that starts faster. Another build can stand in, to show that a test or
+ * the soak catches what it did wrong.
+ */
+export const PROGRAM = process.env.REACTOR_TEST_PROGRAM ?? BUILT_PROGRAM;
 
 export interface RunOptions {
   env?: NodeJS.ProcessEnv;

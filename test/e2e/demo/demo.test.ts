@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { describe, test } from "vitest";
-import { eventually, PROGRAM, run, runReactor, scratchFolder, startServer } from "../../support/index.ts";
+import { BUILT_PROGRAM } from "../../support/commands.ts";
+import { eventually, run, runReactor, scratchFolder, startServer } from "../../support/index.ts";
 import { descendantsOf, stillRunning } from "../../support/processes.ts";
 
 const { PATH, HOME, XDG_CACHE_HOME, KUBEBUILDER_ASSETS } = process.env;
@@ -8,7 +9,7 @@ const { PATH, HOME, XDG_CACHE_HOME, KUBEBUILDER_ASSETS } = process.env;
 function startDemo(...args: string[]) {
   const TMPDIR = scratchFolder();
   const env = { PATH, HOME, XDG_CACHE_HOME, KUBEBUILDER_ASSETS, TMPDIR };
-  const demo = startServer(process.execPath, [PROGRAM, "demo", ...args], { env });
+  const demo = startServer(process.execPath, [BUILT_PROGRAM, "demo", ...args], { env });
   return { ...demo, text: () => demo.tail(200), leftovers: () => readdirSync(TMPDIR) };
 }
 
