@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const homeAssistant = "test/homeassistant/**/*.test.ts";
@@ -16,7 +17,8 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/vitest/global-setup.ts",
     // A file keeps a core busy with its servers. With more files than cores, those servers time out.
-    maxWorkers: "100%",
+    // The API server that the files share has one thread, so a large machine runs no more than three.
+    maxWorkers: Math.min(availableParallelism(), 3),
     projects: [
       { name: "main", include: ["test/**/*.test.ts"], exclude: [homeAssistant, redfish, shortSoak] },
       { name: "quick", include: quick },
