@@ -154,6 +154,8 @@ function clientsOf(options: ClusterOptions, folder: string): [Program, string[]]
     ...common,
     controllers: names.join(","),
     "horizontal-pod-autoscaler-sync-period": "200ms",
+    // A pod that is created together with its quota can be missed until the next count, five minutes later.
+    "resource-quota-sync-period": "1s",
     "flex-volume-plugin-dir": join(folder, "flex"),
     ...(nodeGraceMs && {
       "node-monitor-grace-period": `${nodeGraceMs}ms`,
