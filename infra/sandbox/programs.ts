@@ -125,9 +125,12 @@ function isExecutable(path: string): boolean {
   }
 }
 
+/** Where a fetched package is kept. */
+export const cacheFolder = (name: string) =>
+  join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kube-reactor", name);
+
 function prefixOf(program: Program): string {
-  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
-  return join(cache, "kube-reactor", PACKAGES[program].replace("=", "-"));
+  return cacheFolder(PACKAGES[program].replace("=", "-"));
 }
 
 const markerOf = (program: Program) => join(prefixOf(program), ".complete");

@@ -1,16 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
-import { findOnPath } from "../../infra/sandbox/programs.ts";
+import { cacheFolder, findOnPath } from "../../infra/sandbox/programs.ts";
 
 const PYTHON = "python=3.13";
 
 /** A Python that has this pinned package: the one that `variable` names, or one installed once into the cache. */
 export function pythonWith(requirement: string, variable: string) {
   if (process.env[variable]) return process.env[variable];
-  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
-  const prefix = join(cache, "kube-reactor", requirement.replace("==", "-"));
+  const prefix = cacheFolder(requirement.replace("==", "-"));
   const [python, marker] = [join(prefix, "bin/python"), join(prefix, ".complete")];
   if (existsSync(marker)) return python;
 

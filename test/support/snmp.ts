@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import snmp from "net-snmp";
+import { cacheFolder } from "../../infra/sandbox/programs.ts";
 import { findOnPath, freePort, onCleanup, scratchFolder, startServer } from "./index.ts";
 
 /** `freePort` keeps the UDP port on 127.0.0.1 for itself. */
@@ -65,7 +65,7 @@ function oidsUnder(prefix: string, rows) {
 
 /** A program of Debian's, installed or else unpacked by `.ci/run`. */
 export function daemon(name: string, packageName = name) {
-  const unpacked = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kube-reactor", packageName);
+  const unpacked = cacheFolder(packageName);
   const folders = ["", unpacked].flatMap((root) => [`${root}/usr/sbin`, `${root}/sbin`]);
   const path = findOnPath(name, [process.env.PATH, ...folders].join(":"));
   if (!path) throw new Error(`Cannot find ${name}: bash .ci/run fetches it`);
